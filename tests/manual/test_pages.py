@@ -66,9 +66,13 @@ def test_the_commands_at_the_top_of_each_example_parse():
             check(Block(link, "sh", "\n".join(commands)))
 
 
-def test_the_readme_leads_to_every_page():
-    linked = {urlsplit(link).path for link in Page("README.md").links}
-    assert {name for name in PAGES if name.startswith("docs/")} <= linked
+@pytest.mark.parametrize(
+    ("index", "folder"), [("README.md", "docs"), ("docs/reference/README.md", "docs/reference")]
+)
+def test_an_index_leads_to_every_page_of_its_folder(index, folder):
+    page = Page(index)
+    linked = {(page.path.parent / urlsplit(link).path).resolve() for link in page.links}
+    assert set((ROOT / folder).glob("*.md")) <= linked | {page.path}
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -22,7 +22,7 @@ from taskcore_master.web.api import shapes
 from tests.manual.checking import command_named, options_of
 from tests.manual.pages import Page, spans_in
 
-REFERENCE = Page("docs/reference.md")
+REFERENCE = Page("docs/reference/README.md")
 
 
 def leaves(command):
@@ -90,35 +90,39 @@ def test_every_setting_is_listed_with_its_default(monkeypatch):
 @pytest.mark.parametrize(
     ("page", "what", "values"),
     [
-        ("reference", "a key", [sizes.KEY_BYTES]),
-        ("reference", "a tenant", [sizes.TENANT_BYTES]),
-        ("reference", "parameters", [sizes.PARAMS_BYTES]),
-        ("reference", "a run's [metadata]", [sizes.METADATA_BYTES]),
-        ("reference", "an item's data", [sizes.ITEM_DATA_BYTES]),
-        ("reference", "items in a batch", [sizes.BATCH_ITEMS]),
-        ("reference", "one `submit_many`", [sizes.RUNS_PER_SUBMIT, sizes.CALL_BYTES]),
-        ("reference", "a task file", [document.LARGEST_FILE, tree.DEEPEST, tree.LARGEST_EXPANSION]),
-        ("reference", "a message", [sizes.PARAMS_BYTES, topics.SHORT_BYTES]),
-        ("reference", "a cron expression", [expressions.LONGEST, schedule.MOST_EXPRESSIONS]),
+        ("reference/README", "a key", [sizes.KEY_BYTES]),
+        ("reference/README", "a tenant", [sizes.TENANT_BYTES]),
+        ("reference/README", "parameters", [sizes.PARAMS_BYTES]),
+        ("reference/README", "a run's [metadata]", [sizes.METADATA_BYTES]),
+        ("reference/README", "an item's data", [sizes.ITEM_DATA_BYTES]),
+        ("reference/README", "items in a batch", [sizes.BATCH_ITEMS]),
+        ("reference/README", "one `submit_many`", [sizes.RUNS_PER_SUBMIT, sizes.CALL_BYTES]),
         (
-            "reference",
+            "reference/README",
+            "a task file",
+            [document.LARGEST_FILE, tree.DEEPEST, tree.LARGEST_EXPANSION],
+        ),
+        ("reference/README", "a message", [sizes.PARAMS_BYTES, topics.SHORT_BYTES]),
+        ("reference/README", "a cron expression", [expressions.LONGEST, schedule.MOST_EXPRESSIONS]),
+        (
+            "reference/README",
             "a crontab",
             [lines.LARGEST_FILE, lines.MOST_LINES, lines.LONGEST_LINE, reading.MOST_VARIABLES],
         ),
-        ("reference", "a calendar", [calendars._LONGEST_LIST]),
-        ("reference", "a connection", [_LONGEST_URL, connections._MOST_JUMPS]),
-        ("reference", "`notify`", [receivers.MOST_RECEIVERS, receivers._LONGEST]),
-        ("reference", "one backfill", [reruns._MOST_CYCLES]),
-        ("reference", "nesting", [sizes.NESTING]),
-        ("reference", "a run's result", [sizes.RESULT_BYTES]),
-        ("reference", "a checkpoint's result", [sizes.RESULT_BYTES]),
-        ("reference", "a run's checkpoints", [sizes.STEPS, sizes.JOURNAL_BYTES]),
-        ("reference", "a name of a checkpoint", [sizes.STEP_NAME_BYTES]),
-        ("reference", "a signal", [sizes.SIGNAL_BYTES, sizes.UNRECEIVED_SIGNALS]),
-        ("reference", "an item's result", [sizes.ITEM_RESULT_BYTES]),
-        ("reference", "an error", [sizes.ERROR_CHARACTERS]),
-        ("reference", "a log line", [sizes.LOG_LINE_CHARACTERS]),
-        ("reference", "a run's log", [sizes.LOG_CHARACTERS, sizes.LOG_LINE_OVERHEAD]),
+        ("reference/README", "a calendar", [calendars._LONGEST_LIST]),
+        ("reference/README", "a connection", [_LONGEST_URL, connections._MOST_JUMPS]),
+        ("reference/README", "`notify`", [receivers.MOST_RECEIVERS, receivers._LONGEST]),
+        ("reference/README", "one backfill", [reruns._MOST_CYCLES]),
+        ("reference/README", "nesting", [sizes.NESTING]),
+        ("reference/README", "a run's result", [sizes.RESULT_BYTES]),
+        ("reference/README", "a checkpoint's result", [sizes.RESULT_BYTES]),
+        ("reference/README", "a run's checkpoints", [sizes.STEPS, sizes.JOURNAL_BYTES]),
+        ("reference/README", "a name of a checkpoint", [sizes.STEP_NAME_BYTES]),
+        ("reference/README", "a signal", [sizes.SIGNAL_BYTES, sizes.UNRECEIVED_SIGNALS]),
+        ("reference/README", "an item's result", [sizes.ITEM_RESULT_BYTES]),
+        ("reference/README", "an error", [sizes.ERROR_CHARACTERS]),
+        ("reference/README", "a log line", [sizes.LOG_LINE_CHARACTERS]),
+        ("reference/README", "a run's log", [sizes.LOG_CHARACTERS, sizes.LOG_LINE_OVERHEAD]),
         ("access", "a request's", [limits.BODY_BYTES, limits.UPLOAD_BYTES, limits.SIGN_IN_BYTES]),
         ("access", "a client that", [limits.STALL_SECONDS]),
         ("access", "uploads", [limits.TRANSFERS, limits.TRANSFERS_PER_TOKEN]),

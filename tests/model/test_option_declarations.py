@@ -53,7 +53,7 @@ def test_the_tasks_table_has_exactly_the_declared_columns(fleet):
 
 def test_the_reference_lists_the_options_of_batches_apart():
     def listed(heading):
-        rows = Page("docs/reference.md").table(heading, "default")
+        rows = Page("docs/reference/README.md").table(heading, "default")
         return {name for names, *_ in rows for name in spans_in(names)} - {"name", "items"}
 
     assert listed("for batches only") == {name for name, o in OPTIONS.items() if o.batch_only}

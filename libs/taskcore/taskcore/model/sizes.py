@@ -1,4 +1,4 @@
-"""The limits on users' input. docs/reference.md lists them."""
+"""The limits on users' input. docs/reference/README.md lists them."""
 
 KB = 1024
 MB = 1024 * KB

@@ -1,7 +1,7 @@
 """Every option of a task. `Option` explains what a declaration says.
 
 To add one, declare it here, add its columns to `taskcore.tasks` in a migration, give it a row in
-docs/reference.md, and write the code that obeys it.
+docs/reference/README.md, and write the code that obeys it.
 """
 
 from dataclasses import dataclass, fields, replace
