@@ -13,9 +13,9 @@ from pathlib import Path
 
 import click
 
-from tests.chaos.account import Summary, account
-from tests.chaos.guards import GUARDS
+from tests.chaos.faults.guards import GUARDS
 from tests.chaos.promises import check
+from tests.chaos.report.account import Summary, account
 from tests.chaos.trial import Trial
 
 # A run that is given a count of faults ends even if they have ceased to take effect.

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.chaos.guards import GUARDS, break_guard
+from tests.chaos.faults.guards import GUARDS, break_guard
 from tests.harness.fleet import ROOT
 
 # The run has its own limits, which grow on a slow machine for as long as it makes progress.

@@ -5,15 +5,15 @@ import threading
 import time
 from contextlib import closing, suppress
 
-from tests.chaos.callers import AWAY, Callers
-from tests.chaos.cluster import RETENTION, Cluster
-from tests.chaos.evidence import gather
-from tests.chaos.guards import break_guard
-from tests.chaos.history import Breach, History
-from tests.chaos.load import Load
-from tests.chaos.nemesis import Nemesis
-from tests.chaos.on_call import NEEDS_A_PERSON, stay_on_call
-from tests.chaos.subscriber import Subscriber
+from tests.chaos.evidence.gather import gather
+from tests.chaos.evidence.history import Breach, History
+from tests.chaos.faults.cluster import RETENTION, Cluster
+from tests.chaos.faults.guards import break_guard
+from tests.chaos.faults.nemesis import Nemesis
+from tests.chaos.load.callers import AWAY, Callers
+from tests.chaos.load.on_call import NEEDS_A_PERSON, stay_on_call
+from tests.chaos.load.stories import Load
+from tests.chaos.load.subscriber import Subscriber
 from tests.chaos.threads import Threads
 from tests.harness.fleet import as_role
 

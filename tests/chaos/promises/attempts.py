@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise, zip_longest
 
-from tests.chaos.history import LATER_SECONDS, Breach, Execution, Move
+from tests.chaos.evidence.history import LATER_SECONDS, Breach, Execution, Move
 
 _CRASHES = 3
 _ENDINGS = ("succeeded", "skipped", "failed", "stopped", "in doubt")

@@ -2,7 +2,7 @@
 
 import math
 
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 
 
 def ledgers_are_whole(history):

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from itertools import pairwise
 
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 
 _TIMES = {"done": {1}, "undone": {0}, "unknown": {0, 1}}
 

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from taskcore.model.states import ENDED
-from tests.chaos.history import Breach, parts_of
+from tests.chaos.evidence.history import Breach, parts_of
 
 _ONCE = "a child is started once"
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from taskcore.model.states import ENDED
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 
 
 def ticks_fire_once(history):

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 
 # A run that fails while it is pausing is not resumed but retried.
 _UNDONE_BY = {"pause": ("resume", "retry"), "stop": ("retry", "settle")}

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 from tests.chaos.promises.attempts import claims_of, handled
 
 _ROUNDING = 0.001

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 
 _WIPE = "RabbitMQ wipe"
 _PURGE_DELAY = 1

@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from itertools import pairwise
 
-from tests.chaos.days import day_of, starts
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
+from tests.chaos.load.days import day_of, starts
 
 _ONCE = "a cycle has one run in each generation"
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from taskcore.model.states import ENDED, MOVES
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 from tests.chaos.promises.attempts import claims_of
 
 JOB_LOG = [f"line {number}" for number in range(1, 6)]

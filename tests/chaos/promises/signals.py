@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from itertools import combinations
 
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 
 
 def signals_are_received_once(history):

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
 from tests.chaos.promises.attempts import claims_of
 
 _TRANSACTIONAL = "transactional checkpoint"

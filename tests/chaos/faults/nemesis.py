@@ -4,8 +4,8 @@ import random
 import time
 from collections import deque
 
-from tests.chaos.faults import Blow
-from tests.chaos.history import Fault
+from tests.chaos.evidence.history import Fault
+from tests.chaos.faults.blows import Blow
 
 _SECONDS_EACH = 0.7
 _MOST_AT_ONCE = 7

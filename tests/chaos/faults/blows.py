@@ -10,8 +10,8 @@ import psutil
 from taskcore.stack import programs
 from taskcore.stack.processes import is_alive
 from taskcore.stack.waiting import wait_until
-from tests.chaos.cluster import LEASE
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
+from tests.chaos.faults.cluster import LEASE
 
 _TIMEOUT = 120
 _PUBLISH = b"\x00\x3c\x00\x28"  # AMQP's basic.publish

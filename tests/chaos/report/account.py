@@ -4,9 +4,9 @@ import math
 from collections import Counter, defaultdict
 from datetime import UTC, datetime
 
-from tests.chaos.days import day_of
-from tests.chaos.nemesis import DECK
-from tests.chaos.tally import tally
+from tests.chaos.faults.nemesis import DECK
+from tests.chaos.load.days import day_of
+from tests.chaos.report.tally import tally
 
 _EXAMPLES = 5
 

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from datetime import datetime
 
-from tests.chaos.history import Event, Execution, Move, Policy, Run, Step, Work, Worker
+from tests.chaos.evidence.history import Event, Execution, Move, Policy, Run, Step, Work, Worker
 
 _POLICIES = """
     select to_json(p) from (

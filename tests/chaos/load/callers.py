@@ -12,8 +12,8 @@ import psycopg
 from taskcore import Client, Publisher
 from taskcore.bus.topology import TRIGGERS
 from taskcore.model.errors import DuplicateRun, ServerUnavailable, UnknownRun, WrongState
-from tests.chaos.days import day_of
-from tests.chaos.history import Breach, Call
+from tests.chaos.evidence.history import Breach, Call
+from tests.chaos.load.days import day_of
 
 AWAY = (ServerUnavailable, psycopg.OperationalError)
 

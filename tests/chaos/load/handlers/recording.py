@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 from taskcore import Later, Skip, Stopped, Suspended
-from tests.chaos.history import LATER_SECONDS
+from tests.chaos.evidence.history import LATER_SECONDS
 from tests.harness import effects
 
 

@@ -2,8 +2,8 @@
 
 import math
 
-from tests.chaos.history import Execution, Fault, History, Move, Policy, Run, Work
-from tests.chaos.history import Worker as Process
+from tests.chaos.evidence.history import Execution, Fault, History, Move, Policy, Run, Work
+from tests.chaos.evidence.history import Worker as Process
 
 LIVE, KILLED, SILENT, WRONGED = 1, 2, 3, 4
 CRASH = 99  # the transaction in which all but the first of these were given up

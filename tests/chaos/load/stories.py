@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
 from taskcore import Item
-from tests.chaos.callers import AWAY
-from tests.chaos.days import past_days, starts
+from tests.chaos.load.callers import AWAY
+from tests.chaos.load.days import past_days, starts
 
 _REDONE = [*[("hourly", "hour")] * 2, ("by_hour", "hour"), ("nightly", "day"), ("by_day", "day")]
 

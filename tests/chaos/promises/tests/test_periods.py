@@ -4,10 +4,10 @@ from datetime import date
 
 import pytest
 
-from tests.chaos.days import past_days, starts
-from tests.chaos.examples import LIVE, broken, run
-from tests.chaos.history import Call, Move, Policy
+from tests.chaos.evidence.history import Call, Move, Policy
+from tests.chaos.load.days import past_days, starts
 from tests.chaos.promises.periods import periods_join_once
+from tests.chaos.promises.tests.examples import LIVE, broken, run
 
 DAY = date(2026, 3, 8)
 HOURS = list(starts("hour", DAY))

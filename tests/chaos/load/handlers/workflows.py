@@ -5,8 +5,8 @@ import random
 import time
 
 from taskcore import App, NoSignal
-from tests.chaos.history import parts_of
-from tests.chaos.recording import Planned, record_call, recorded, skip_or_wait, step
+from tests.chaos.evidence.history import parts_of
+from tests.chaos.load.handlers.recording import Planned, record_call, recorded, skip_or_wait, step
 
 app = App("chaos_workflows")
 _RETRY = {"retries": 1, "backoff": "100ms"}

@@ -4,8 +4,8 @@ import asyncio
 import time
 
 from taskcore import App, Item, Later, Skip
-from tests.chaos.days import MONTHS, ZONE
-from tests.chaos.recording import Planned, recorded, skip_or_wait
+from tests.chaos.load.days import MONTHS, ZONE
+from tests.chaos.load.handlers.recording import Planned, recorded, skip_or_wait
 
 app = App("chaos", limits={"gateway": {"concurrency": 4}})
 _RETRY = {"retries": 1, "backoff": "100ms"}

@@ -1,10 +1,7 @@
 """Private servers and the services on them. Each service reaches each server through a proxy."""
 
-import json
 import threading
 from contextlib import ExitStack, closing
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 
@@ -12,33 +9,14 @@ from taskcore.stack.postgres import create_private_roles
 from taskcore.stack.processes import family_of, kill_all, marked_with
 from taskcore.stack.servers import Servers
 from taskcore.store.schema.migrator import migrate
-from tests.chaos.history import LATER_SECONDS
+from tests.chaos.load.install import SOURCES, install
 from tests.harness.fleet import Fleet
 from tests.harness.proxy import Proxy
-from tests.harness.sshd import Sshd
 
-HERE = Path(__file__).parent
 LEASE = 3
 RETENTION = 20
 _SIZES = {"master": 2, "scanner": 2, "runner": 3}
-_SOURCES = [str(HERE / "tasks.py"), str(HERE / "workflows.py")]
-_RUNNER = [*_SOURCES, "--processes=1", "--drain=300ms"]
-_JOB = """
-echo "$TASKCORE_RUN_ID began" >> "$RECORD"
-for line in 1 2 3 4 5; do echo "line $line"; sleep 0.3; done
-echo "$TASKCORE_RUN_ID ended" >> "$RECORD"
-"""
-# Its first two launches ask for a later one. Then every other run skips itself.
-_SENSOR_JOB = f"""{_JOB}
-if [ "$(grep -c "^$TASKCORE_RUN_ID began" "$RECORD")" -lt 3 ]; then
-    echo "::later {LATER_SECONDS}"; echo "$TASKCORE_RUN_ID later" >> "$RECORD"
-elif [ $((TASKCORE_RUN_ID % 2)) = 0 ]; then
-    echo ::skip; echo "$TASKCORE_RUN_ID skipped" >> "$RECORD"
-fi
-"""
-_PART_JOB = _JOB + r'echo "::result \"$item\""'
-# It ends only when it is stopped, and its child must go with it.
-_ENDLESS_JOB = 'echo "$TASKCORE_RUN_ID began" >> "$RECORD"; sleep 600 & wait'
+_RUNNER = [*SOURCES, "--processes=1", "--drain=300ms"]
 
 
 class Member:
@@ -88,7 +66,7 @@ class Cluster(ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder = folder
-        self._endless_mark = {"ENDLESS_JOB_OF": str(folder)}
+        self.endless_mark = {"ENDLESS_JOB_OF": str(folder)}
         self.servers = Servers(folder / "servers")
         self.links = {}  # by who connects, and to which server
         self.members = []
@@ -103,9 +81,7 @@ class Cluster(ExitStack):
         self.fleet = Fleet(self.servers.database_url, self.servers.broker_url, self.folder)
         self.callback(lambda: kill_all(self.endless_jobs()))
         self.callback(self.stop_services)
-        self.fleet.sql((HERE / "witness.sql").read_text())
-        applied = self.fleet.cli("apply", *_SOURCES, self._write_jobs())
-        assert applied.returncode == 0, applied.stderr
+        install(self)
 
     def start_services(self):
         self.members = [
@@ -124,7 +100,7 @@ class Cluster(ExitStack):
 
     def endless_jobs(self):
         """Their processes that are still alive."""
-        return marked_with(self._endless_mark)
+        return marked_with(self.endless_mark)
 
     def link(self, who, server, url=None):
         proxy = self.enter_context(closing(Proxy(url or getattr(self.servers, server).url)))
@@ -143,33 +119,6 @@ class Cluster(ExitStack):
                 proxy.port = server.port
         self.fleet.database_url = self.servers.database_url
         server.start()
-
-    def _write_jobs(self):
-        sshd = self.enter_context(closing(Sshd(self.folder / "sshd")))
-        remote = sshd.connection(url=self.link("runners", "sshd", sshd.url).url, wait="10m")
-        url = self.link("runners", "warehouse", self.servers.database_url).url
-        password, secret = urlsplit(url).password, self.folder / "password"
-        secret.write_text(password)
-        warehouse = {"url": url.replace(f":{password}@", "@"), "password": f"file:{secret}"}
-        job = {"shell": _JOB, "env": {"RECORD": str(self.folder / "jobs.txt")}}
-        endless = {"shell": _ENDLESS_JOB, "env": job["env"] | self._endless_mark}
-        each = {"after": ["list_parts"], "for_each": "{{ upstream.list_parts }}"}
-        post = {"database": "dw", "procedure": "witness.post", "params": {"p_run": "{{ run_id }}"}}
-        sections = {
-            "connections": {"remote": remote, "dw": warehouse | {"wait": "10m"}},
-            "tasks": {
-                "local_job": job,
-                "ssh_job": job | {"host": "remote"},
-                "sensor_job": job | {"host": "remote", "shell": _SENSOR_JOB},
-                "endless_job": endless | {"host": "remote"},
-                "part_job": job | each | {"shell": _PART_JOB},
-                "post": post,
-                "post_again": post | {"on_crash": "retry"},
-            },
-        }
-        file = self.folder / "jobs.yaml"
-        file.write_text(json.dumps(sections))
-        return file
 
     def _stop_servers(self):
         self.servers.rabbitmq.kill()

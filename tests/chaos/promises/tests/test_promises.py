@@ -2,19 +2,7 @@
 
 import pytest
 
-from tests.chaos.account import account
-from tests.chaos.examples import (
-    KILLED,
-    LIVE,
-    OK,
-    SILENT,
-    WRONGED,
-    broken,
-    history,
-    run,
-    work,
-)
-from tests.chaos.history import Call, Event, Execution, Fault, Move, Policy
+from tests.chaos.evidence.history import Call, Event, Execution, Fault, Move, Policy
 from tests.chaos.promises import (
     attempts,
     batches,
@@ -26,6 +14,18 @@ from tests.chaos.promises import (
     messages,
     runs,
 )
+from tests.chaos.promises.tests.examples import (
+    KILLED,
+    LIVE,
+    OK,
+    SILENT,
+    WRONGED,
+    broken,
+    history,
+    run,
+    work,
+)
+from tests.chaos.report.account import account
 
 REPEAT = "only a crash repeats work"
 OUTCOME = "an outcome is the handler's"

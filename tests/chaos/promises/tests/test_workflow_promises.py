@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from tests.chaos.examples import KILLED, LIVE, OK, broken, run
-from tests.chaos.history import Call, Move, Policy, Step, parts_of
+from tests.chaos.evidence.history import Call, Move, Policy, Step, parts_of
 from tests.chaos.promises import attempts, children, halts, signals, steps
+from tests.chaos.promises.tests.examples import KILLED, LIVE, OK, broken, run
 
 WORKFLOW = Policy("workflow")
 CRASHED = (KILLED, None, "queued")

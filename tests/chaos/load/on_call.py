@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
-from tests.chaos.callers import AWAY
-from tests.chaos.history import Breach
+from tests.chaos.evidence.history import Breach
+from tests.chaos.load.callers import AWAY
 
 # Shell jobs are never launched again, and half of what is in doubt is left for retention to spare.
 # A failed child is retried only with its parent.
