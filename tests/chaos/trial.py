@@ -11,8 +11,8 @@ from tests.chaos.faults.cluster import RETENTION, Cluster
 from tests.chaos.faults.guards import break_guard
 from tests.chaos.faults.nemesis import Nemesis
 from tests.chaos.load.callers import AWAY, Callers
-from tests.chaos.load.on_call import NEEDS_A_PERSON, stay_on_call
-from tests.chaos.load.stories import Load
+from tests.chaos.load.driver import Load
+from tests.chaos.load.on_call import NEEDS_A_PERSON
 from tests.chaos.load.subscriber import Subscriber
 from tests.chaos.threads import Threads
 from tests.harness.fleet import as_role
@@ -93,12 +93,8 @@ class Trial:
         cluster.start_services()
         self._await("the services start", self._unready)
 
-        threads.start(stay_on_call, cluster.fleet, callers, history, threads.stopping)
-        load = Load(callers)
-        tellers = [
-            threads.start(load.tell, story, pause, f"{self._seed} {number}", self._load_over)
-            for number, (story, pause) in enumerate(load.stories())
-        ]
+        self._load = Load(cluster, callers, history)
+        tellers = self._load.start(threads, self._seed, self._load_over)
         return callers, subscriber, tellers
 
     def _settle(self, callers, subscriber):
@@ -113,13 +109,11 @@ class Trial:
         def unfinished():
             return [line for [line] in fleet.sql(_UNFINISHED, *[history.calm_at] * 4)]
 
-        def surviving_jobs():
-            return [f"process {each.pid}" for each in self._cluster.endless_jobs()]
-
         self._await("the services heal by themselves", self._unready)
         self._await("messages are taken in once the faults stop", last_message)
         self._await("everything finishes once the faults stop", unfinished)
-        self._await("a stopped job is killed, with its children", surviving_jobs)
+        for promise, outstanding in self._load.last_waits():
+            self._await(promise, outstanding)
         published_at = time.time()
         self._await("events arrive", lambda: ["behind"] * (subscriber.drained_at < published_at))
 

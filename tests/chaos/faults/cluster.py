@@ -9,14 +9,13 @@ from taskcore.stack.postgres import create_private_roles
 from taskcore.stack.processes import family_of, kill_all, marked_with
 from taskcore.stack.servers import Servers
 from taskcore.store.schema.migrator import migrate
-from tests.chaos.load.install import SOURCES, install
+from tests.chaos.load.install import install, runner_environment, runner_words
 from tests.harness.fleet import Fleet
 from tests.harness.proxy import Proxy
 
 LEASE = 3
 RETENTION = 20
 _SIZES = {"master": 2, "scanner": 2, "runner": 3}
-_RUNNER = [*SOURCES, "--processes=1", "--drain=300ms"]
 
 
 class Member:
@@ -35,10 +34,13 @@ class Member:
         }
 
     def start(self):
-        words = [self.role, *(_RUNNER if self.role == "runner" else ())]
+        words, environment = [self.role], self._environment
+        if self.role == "runner":
+            words += runner_words(self.name)
+            environment = environment | runner_environment(self.name)
         with self._cluster.starting:
             if not self._cluster.stopped:
-                self.service = self._cluster.fleet.start(words, self._environment)
+                self.service = self._cluster.fleet.start(words, environment)
 
     @property
     def is_alive(self):

@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 
 import pika
@@ -13,9 +13,9 @@ from taskcore import Client, Publisher
 from taskcore.bus.topology import TRIGGERS
 from taskcore.model.errors import DuplicateRun, ServerUnavailable, UnknownRun, WrongState
 from tests.chaos.evidence.history import Breach, Call
-from tests.chaos.load.days import day_of
+from tests.chaos.load.days import day_of, past_days
 
-AWAY = (ServerUnavailable, psycopg.OperationalError)
+AWAY = (ServerUnavailable, psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction)
 
 
 class Callers:
@@ -26,6 +26,7 @@ class Callers:
         self._history = history
         self.client = Client(database_url)
         self.publisher = Publisher(broker_url)
+        self.days = iter(past_days())  # those that are yet to be backfilled
 
     def submit(self, task, key, params, inside=None, count=0, **options):
         def ask(conn):
@@ -137,6 +138,17 @@ class Callers:
         for call in calls:
             if call.fate == "unknown":
                 call.fate, call.committed = "done" if commit else "undone", time.time()
+
+    def maybe_transaction(self, dice):
+        """None, one that commits or one that rolls back. It stays open for a moment."""
+        roll = dice.random()
+        return nullcontext() if roll < 0.4 else self._lingering(roll < 0.8, dice.uniform(0, 0.4))
+
+    @contextmanager
+    def _lingering(self, commit, seconds):
+        with self.transaction(commit) as inside:
+            yield inside
+            time.sleep(seconds)
 
     def _call(self, call, ask, inside=None):
         conn, call.transaction, together = inside or (None, None, [])

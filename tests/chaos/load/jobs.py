@@ -48,6 +48,4 @@ def write_jobs(cluster):
             "post_again": post | {"on_crash": "retry"},
         },
     }
-    file = cluster.folder / "jobs.yaml"
-    file.write_text(json.dumps(sections))
-    return file
+    (cluster.folder / "jobs.yaml").write_text(json.dumps(sections))

@@ -1,0 +1,34 @@
+"""Batches in each mode, some of them paused or stopped."""
+
+import time
+from functools import partial
+
+from taskcore import Item
+
+_BUSY = ("send", "send_slowly", "send_carefully", "send_in_bulk", "pay")
+
+
+def batch(task, callers, key, dice):
+    latest = callers.client.runs(task=task, limit=10)
+    if sum(not run.ended for run in latest) >= 2:
+        return
+    count = dice.randrange(10, 60)
+    if task == "send_carefully":
+        items = [Item(number) for number in range(count)]
+        run = callers.submit(task, key, {}, count=count, items=items)
+    else:
+        try:
+            run = callers.submit(task, key, {"count": count}, count=count)
+        finally:
+            callers.submit_again(task, key, {"count": count})
+    # A stop would cancel the handlers of send_carefully, and so leave them in doubt.
+    for verb, chance in (("pause", 0.4), ("stop", 0.2 * (task != "send_carefully"))):
+        if dice.random() < chance:
+            time.sleep(dice.uniform(0, 2))
+            callers.act(verb, task, run)
+
+
+STORIES = [
+    *((partial(batch, task), 0.5) for task in _BUSY),
+    *((partial(batch, task), 2) for task in ("sift", "pay_some")),
+]

@@ -1,0 +1,37 @@
+"""Single runs of Python tasks, shell jobs and procedures."""
+
+import time
+from functools import partial
+
+
+def submit(task, callers, key, dice):
+    with callers.maybe_transaction(dice) as inside:
+        callers.submit(task, key, {"label": key}, inside)
+
+
+def job(task, callers, key, dice):
+    callers.submit(task, key, {})
+
+
+def report(callers, key, dice):
+    run = callers.submit("report", key, {"label": key})
+    if dice.random() < 0.4:
+        time.sleep(dice.uniform(0, 2.2))
+        callers.act("stop", "report", run)
+
+
+def pings(callers, key, dice):
+    with callers.transaction() as inside:
+        for number in range(5):
+            callers.submit("ping", f"{key}.{number}", {}, inside)
+
+
+STORIES = [
+    *((partial(submit, task), 0.7) for task in ("sense", "charge", "launch")),
+    (report, 0.7),
+    (pings, 4),
+    *((partial(job, task), 3) for task in ("sensor_job", "local_job", "endless_job")),
+    (partial(job, "ssh_job"), 1.2),
+    (partial(job, "post"), 1),
+    (partial(job, "post_again"), 2),
+]
