@@ -45,6 +45,12 @@ class HandGraph:
         ending = {"outcome": outcome, "result": json.dumps(result), "error": outcome}
         self.worker.runs("", 0, [claim | ending])
 
+    def end_for_master(self, *ending, **options):
+        """As `end`, but the graph is locked meanwhile, so the round leaves the step to a master."""
+        with self.database.transaction() as conn:
+            conn.execute("select pg_advisory_xact_lock(taskcore.lock_key('graph', 0))")
+            self.end(*ending, **options)
+
     def work(self, task, outcome=None, result=None):
         """Claims and ends all that the task has ready, and returns those runs."""
         ended = []

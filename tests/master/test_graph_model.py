@@ -62,13 +62,14 @@ def test_each_downstream_task_runs_once_a_cycle_on_that_cycles_inputs(graph, see
     def end():
         slot = chance.choice(sorted(running))
         claimed = running.pop(slot)
+        record = chance.choice([graph.end, graph.end_for_master])
         if chance.random() < 0.25:
-            graph.end(claimed, "failed")
+            record(claimed, "failed")
             failed.append((slot, claimed["id"]))
         else:
             standing[slot] = (next(tokens), claimed["id"])
             successes[slot] += 1
-            graph.end(claimed, result=standing[slot][0])
+            record(claimed, result=standing[slot][0])
 
     def retry():
         client.retry(failed.pop(chance.randrange(len(failed)))[1])

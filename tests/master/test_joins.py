@@ -297,7 +297,7 @@ def test_an_ending_costs_the_same_in_a_large_graph_and_in_a_large_join(graph):
     graph.define(root={}, **leaves, join={"after": list(leaves)})
     graph.run("root")
     graph.work("leaf0")
-    graph.end(*graph.claim("leaf1"))
+    graph.end_for_master(*graph.claim("leaf1"))
     assert (
         0
         < graph.worker.rows_read(lambda: graph.worker.value("select taskcore.advance_graph(9)"))

@@ -157,7 +157,7 @@ def test_unfinished_and_recent_runs_stay(graph):
 def test_a_run_stays_until_its_event_is_out_and_the_graph_has_seen_it(graph):
     graph.define(a={}, b={"after": "a"})
     run = graph.client.submit("a")
-    graph.end(graph.claim("a")[0])
+    graph.end_for_master(graph.claim("a")[0])
     sweep(graph)
     graph.settle()
     assert graph.states("b") == ["queued"]

@@ -340,7 +340,6 @@ def test_a_batch_downstream_is_sent_at_each_tick(own, scanner, graph):
     for _ in range(2):
         scanner.tick()
         graph.worker.runs("prepare", 0, graph.worker.runs("prepare", 9))
-        graph.worker.value("select taskcore.advance_graph(9)")
         [claim] = graph.worker.runs("send", 9)
         graph.worker.runs("send", 0, [claim | {"outcome": "failed", "error": "No."}])
     assert [run.key for run in own.client.runs(task="send")] == ["k", "k"]

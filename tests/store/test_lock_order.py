@@ -80,7 +80,7 @@ def test_no_join_counts_on_an_ending_that_a_retry_has_just_taken_back(graph, sta
     edges = [{"task": "hourly", "when": "ended"}, "other"]
     graph.define(hourly={}, other={}, report={"after": edges, "per": "key"})
     run = graph.client.submit("hourly", key="k")
-    graph.end(*graph.claim("hourly"), "failed")
+    graph.end_for_master(*graph.claim("hourly"), "failed")
     with graph.fleet.connect() as master:
         master.execute("select taskcore.advance_graph(10)")
         again = start(run.retry)

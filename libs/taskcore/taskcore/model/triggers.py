@@ -14,6 +14,8 @@ from taskcore.model.states import one_of
 from taskcore.model.text import quoted
 
 PERIODS = ("hour", "day", "week", "month")
+# The most edges that a worker follows in the round that records their endings.
+EDGES_IN_ROUND = 16
 MOST_TICKS = 50_000  # of one upstream task, in one period
 OUTCOMES = ("succeeded", "failed", "ended")  # what an edge may wait for
 RECURRENCE_FIELDS = ("cron", "every", "timezone", "calendar", "until")  # of a recurring timer

@@ -283,6 +283,7 @@ class Rounds:
             self._notes.send(self._store.note)
         for source in finishing:
             self.claims.update_circuit_breaker(source)
+            self._sources.wake_followers(source)
             if source.claims_when_work_ends:
                 source.claim_at = 0
         grants = dict.fromkeys(finishing, 0)

@@ -12,6 +12,7 @@ from taskcore.execution.ports import Parameters, Store, WorkNotice
 from taskcore.model.errors import InvalidInput
 from taskcore.model.sentences import sentence
 from taskcore.model.task import Task
+from taskcore.worker.followers import followers_by_task
 from taskcore.worker.sharing import Claimant, share, share_in_groups
 from taskcore.worker.work_source import ClaimedAttempt, ItemSource, RunSource, WorkSource
 
@@ -34,6 +35,7 @@ class WorkSources:
         self.of_runs: dict[str, RunSource] = {}
         self.of_batches: dict[int, ItemSource] = {}
         self._tasks = tasks
+        self._followers = followers_by_task([task for task, _ in tasks.values()])
         self._store = store
         self._on_note = on_note
         self._open_kind_source = open_kind_source
@@ -85,6 +87,11 @@ class WorkSources:
     def wake(self, work: Iterable[tuple[str, int | None, float]]) -> None:
         for each in work:
             self._wake(*each)
+
+    def wake_followers(self, source: WorkSource) -> None:
+        """Lets the round that records the source's endings claim the runs that they release."""
+        for name in self._followers.get(source.task.name, ()):
+            self._wake(name, None, 0)
 
     def _wake(self, name: str, batch: int | None, at: float) -> None:
         if not self.serves(name):

@@ -90,6 +90,7 @@ returns table (name text, least_role text) language sql immutable as $$
         ('caller', array['move', 'move_run', 'amend', 'amend_items']),
         ('caller', array['retry_plain_runs', 'cancel_timers']),
         ('runner', array['end_backends', 'submit_children', 'reserve_run_ids']),
+        ('runner', array['advance_graph_in_round']),
         ('master', array['prune_records'])
     ) listed (kind, names)
 $$;

@@ -4,6 +4,7 @@
 --   after_due, after_id  the cursor of the last reply, if it gave one: skip the runs up to there
 --   turns                the cursor of a task with tenants. See taskcore.take_turns
 --   accepted, required   the names of the parameters that the worker's code accepts, and requires
+--   queues               those that the worker serves, unless it serves all
 --
 -- The result has `runs`, with one array for each column, and `replies`, with one object for each task:
 --
@@ -60,7 +61,7 @@ begin
                (t).timeout, (t).kind, (t).outlives_runner
         from json_to_recordset(p_requests) given (
             task text collate "C", count integer, after_due timestamptz, after_id bigint,
-            accepted text[], required text[], turns taskcore.turns)
+            accepted text[], required text[], queues text[], turns taskcore.turns)
         left join lateral (
             select t,
                    case when t.kind = 'batch' or {HAS_LIMITS}
@@ -75,11 +76,11 @@ begin
                        where state in ('queued', 'scheduled') and suspect = p_suspects and task = given.task
                          and num_nonnulls(tenant) = 1 order by due_at desc limit 1) is true takes_turns
             from taskcore.tasks t, taskcore.limits l
-            where t.name = given.task and l.task = given.task
+            where t.name = given.task and l.task = given.task and (t.queue = any(given.queues)) is not false
             offset 0) definition on true,
         lateral (
             select row(given.task, given.count, given.after_due, given.after_id, given.accepted, given.required,
-                       -- `allowed`. It is 0 for a task that no longer exists.
+                       -- `allowed`. It is 0 for a task that no longer exists, or is on another queue.
                        case when t is null then 0 else least(given.count, (allowance).starts) end,
                        (allowance).wait, coalesce((allowance).probe, false), (allowance).tokens, (t).expires,
                        -- A batch without a tenant may also open beside a tenant's crowd.

@@ -79,6 +79,7 @@ class WorkerStore:
                     "count": each.slots,
                     "accepted": each.parameters.accepted,
                     "required": each.parameters.required,
+                    "queues": self._queues,
                     **(each.cursor or {}),
                 }
                 for each in requests

@@ -6,12 +6,11 @@ create or replace function taskcore.run_round(
 ) returns json language plpgsql {INDEXED} as $$
 declare
     v_suspects boolean := taskcore.check_worker(p_worker, p_epoch);
+    v_released bigint[];
+    v_result json := '{"replies": null, "runs": null}';
 begin
     if p_outcomes is not null then
-        perform taskcore.record_runs(p_worker, p_outcomes);
-    end if;
-    if p_requests::text = '[]' then
-        return '{"replies": null, "runs": null}';
+        v_released := taskcore.record_and_release(p_worker, p_outcomes);
     end if;
     -- The lock order puts the shared limits before the limit row of any task. So take their lock
     -- now, even if only a later task in the list uses one.
@@ -20,7 +19,14 @@ begin
         where exists (select from json_array_elements(p_requests) request
                       where (select uses <> '{}' from taskcore.tasks where name = request ->> 'task'));
     end if;
-    return taskcore.claim_runs(p_worker, v_suspects, p_requests);
+    if p_requests::text <> '[]' then
+        v_result := taskcore.claim_runs(p_worker, v_suspects, p_requests);
+    end if;
+    -- After the claim, so that no other worker is woken for a run that this one has taken.
+    if v_released is not null then
+        perform taskcore.dispatch_runs(v_released);
+    end if;
+    return v_result;
 end $$;
 
 -- Raises if the worker was given up, or has replaced this connection and so has a later epoch.

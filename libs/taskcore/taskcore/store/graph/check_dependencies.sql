@@ -1,7 +1,7 @@
--- Releases or skips a waiting run if its dependencies say so. Unless p_thorough, it returns at once
--- for a join of `all` with an unmet dependency, so that a thousand upstream endings do not each read a
--- thousand dependencies.
-create or replace function taskcore.check_dependencies(p_run bigint, p_thorough boolean) returns void
+-- Releases or skips a waiting run if its dependencies say so, and returns whether it released it. Unless
+-- p_thorough, it returns at once for a join of `all` with an unmet dependency, so that a thousand upstream
+-- endings do not each read a thousand dependencies.
+create or replace function taskcore.check_dependencies(p_run bigint, p_thorough boolean) returns boolean
 language plpgsql {INDEXED} as $$
 declare
     r taskcore.runs;
@@ -15,13 +15,13 @@ begin
     select * into r from taskcore.runs
     where id = p_run and state::text = 'waiting' and waits_for = 'dependencies' for no key update;
     if not found then
-        return;
+        return false;
     end if;
     select * into t from taskcore.tasks where name = r.task;
     if not p_thorough and t."join" = 'all' and strpos(t.after::text, '"failed"') = 0 and exists (
         select from taskcore.dependencies where run_id = p_run and not met and "when" <> 'failed')
     then
-        return;
+        return false;
     end if;
 
     select coalesce(case t."join" when 'all' then bool_and(met) else bool_or(met) end, true) ready,
@@ -39,13 +39,13 @@ begin
                                 else 'upstream_did_not_fail' end code
           from taskcore.dependencies where run_id = p_run group by upstream, previous, "when") edges;
     if not (j.ready or j.ruled_out) then
-        return;
+        return false;
     end if;
     update taskcore.dependencies set open = false where run_id = p_run;
     if not j.ready then
         perform taskcore.end_run(p_run, 'skipped',
             taskcore.reason(j.cause[2], json_build_object('task', j.cause[1])), 'ruled_out');
-        return;
+        return false;
     end if;
 
     -- Nobody submits this run, so its required parameters are taken from its upstream runs.
@@ -71,9 +71,9 @@ begin
         serial_key = taskcore.serial_key_for(t, r.tenant, r.key, r.trigger)
     where id = p_run;
     if v_params ?& t.required_params then
-        perform taskcore.notify_work(t);
-    else
-        perform taskcore.end_run(p_run, 'skipped', taskcore.reason('upstream_lacks_parameter',
-            json_build_object('fault', taskcore.name_fault(v_params, null, t.required_params))));
+        return true;
     end if;
+    perform taskcore.end_run(p_run, 'skipped', taskcore.reason('upstream_lacks_parameter',
+        json_build_object('fault', taskcore.name_fault(v_params, null, t.required_params))));
+    return false;
 end $$;

@@ -48,7 +48,11 @@ class Requests:
     def set_dependencies(self, run: int, spans: Spans) -> None:
         given = None if spans is None else as_json(spans)
         self._conn.json_value("select taskcore.set_dependencies($1, $2, true)", [run, given])
-        self._conn.json_value("select taskcore.check_dependencies($1, true)", [run])
+        self._conn.json_value(
+            """select taskcore.dispatch_runs(array[$1::bigint])
+               where taskcore.check_dependencies($1, true)""",
+            [run],
+        )
 
 
 @contextmanager

@@ -52,12 +52,24 @@ end $$;
 -- Stores rows from taskcore.new_run, with an event for each that has already ended.
 create or replace function taskcore.add_runs(p_runs taskcore.runs[]) returns void
 language plpgsql as $$
+declare
+    v_to_dispatch bigint[];
+    v_any_ended boolean;
 begin
-    insert into taskcore.runs overriding system value select * from unnest(p_runs);
-    insert into taskcore.outbox (run_id, task, at, state, attempt, error)
-    select id, task, finished_at, state, attempt, error from unnest(p_runs) where finished_at is not null;
+    with added as (
+        insert into taskcore.runs overriding system value select * from unnest(p_runs)
+        returning id, trigger, finished_at
+    )
     -- The graph itself creates the runs with the trigger `after`, and sets their dependencies.
-    perform taskcore.dispatch_runs(array(select id from unnest(p_runs) where trigger <> 'after'));
+    select array_agg(id) filter (where trigger <> 'after'), bool_or(finished_at is not null)
+    into v_to_dispatch, v_any_ended from added;
+    if v_any_ended then
+        insert into taskcore.outbox (run_id, task, at, state, attempt, error)
+        select id, task, finished_at, state, attempt, error from unnest(p_runs) where finished_at is not null;
+    end if;
+    if v_to_dispatch is not null then
+        perform taskcore.dispatch_runs(v_to_dispatch);
+    end if;
 end $$;
 
 -- The state of a run that is created, resumed or retried. The next claim checks its serial key, so
@@ -85,5 +97,7 @@ begin
     if v_blocked is not null then
         perform taskcore.replan(v_blocked);
     end if;
-    perform taskcore.notify_work(t) from taskcore.tasks t where name = any(v_tasks);
+    if v_tasks is not null then
+        perform taskcore.notify_work(t) from taskcore.tasks t where name = any(v_tasks);
+    end if;
 end $$;

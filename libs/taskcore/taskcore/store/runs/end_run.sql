@@ -77,7 +77,7 @@ begin
     if v_awaited is not null then
         insert into taskcore.graph_events (run_id, state)
         select run_id, state from endings where task in (select unnest(v_awaited)) order by id;
-        perform pg_notify('taskcore_graph', '');
+        perform taskcore.ask_for_graph_step();
     end if;
     if v_undone is not null then
         -- Each `settle` ends a batch again. The subject names the attempt, so that this raises no

@@ -16,6 +16,7 @@ from taskcore.model.errors import ServerUnavailable, TaskcoreError
 from taskcore.model.item import LEDGER_SPAN
 from taskcore.model.reasons import TEMPLATES
 from taskcore.model.sentences import parts_of
+from taskcore.model.triggers import EDGES_IN_ROUND
 from taskcore.store.db.database import Connection, Database, connect, explained
 from taskcore.store.schema import functions
 from taskcore.store.schema.liveness import live_services
@@ -37,6 +38,7 @@ _CONSTANTS = {
     "TEMPLATES": json.dumps({code: parts_of(each) for code, each in TEMPLATES.items()}, indent=0),
     # Heartbeats come each second and look this far ahead, so later work needs no announcement.
     "SOON_SECONDS": 3,
+    "EDGES_IN_ROUND": EDGES_IN_ROUND,
     # A queue's tables go from empty to millions of rows between two ANALYZEs, so statistics
     # mislead. Functions with this clause plan once, and always go through an index.
     # Which one is still a guess, so they leave no choice. An index that was empty when analysed
