@@ -1,4 +1,4 @@
-# All of Taskcore on one machine: `docker compose up --build --wait`. See docs/compose.md.
+# All of Taskcore on one machine: `docker compose up --build --wait`. See docs/deploy.md.
 name: taskcore
 
 # What is applied, and what the runner loads. Add your own.

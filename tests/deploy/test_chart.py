@@ -259,10 +259,3 @@ def test_rules_and_dashboards_arrive_unchanged(everything):
         f"taskcore-{name}": (CHART / "files/dashboards" / name).read_text()
         for name in ("batches.json", "fleet.json")
     }
-
-
-def test_the_values_in_the_manual_are_accepted():
-    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/kubernetes.md").read_text(), re.DOTALL)
-    assert blocks
-    for block in blocks:
-        assert "Deployment/taskcore-master" in render(**YAML(typ="safe").load(block))

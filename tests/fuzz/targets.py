@@ -197,7 +197,7 @@ def templates(data):
 
 @target(
     [
-        _example("task-files.md", "yaml"),
+        _example("reference/task-files.md", "yaml"),
         (ROOT / "examples/warehouse/warehouse.yaml").read_text(),
         "x-a: &a {retries: 2, env: {A: b}}\ntasks:\n  a: {<<: *a, shell: x, every: 1h}\n"
         "  b:\n    shell: >\n      y\n    after: [{task: a, when: ended}]\n    rate: 5/s\n",
@@ -213,7 +213,7 @@ def task_files(data):
 
 @target(
     [
-        _example("crontab.md", "crontab"),
+        _example("shell.md", "crontab"),
         (ROOT / "tests/definitions/crontab/user.crontab").read_text(),
         "SHELL=/bin/bash\nHOME='/srv/a b'\n# Rotate\n17 * * * * root cd / && TOKEN=abcd x %a%b\n",
     ],

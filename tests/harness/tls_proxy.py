@@ -1,4 +1,4 @@
-"""A reverse proxy with TLS on loopback, set up as docs/access.md asks. Masters take turns."""
+"""A reverse proxy with TLS on loopback, set up as docs/security.md asks. Masters take turns."""
 
 import http.client
 import itertools

@@ -9,13 +9,14 @@ import pytest
 
 from tests.harness.sshd import Sshd
 from tests.harness.waiting import until
-from tests.manual.checking import check
 
 SAY_ARGUMENTS = '#!/bin/sh\necho "$@"\n'
 
 
 def log_of(reader, run):
-    return reader.fleet.cli("logs", run.id).stdout
+    """Once it has succeeded."""
+    assert run.wait(timeout=120).state == "succeeded", run.error
+    return "\n".join(line.text for line in reader.client.logs(run.id))
 
 
 @pytest.fixture
@@ -31,97 +32,82 @@ def sshd(reader):
 
 
 @pytest.mark.follows("docs/task-files.md")
-def test_a_task_file_renders_its_parameters_for_a_host(page, reader, sshd):
+def test_task_files_render_their_parameters_and_elements(page, reader):
     reader.write("etl/extract.sh", SAY_ARGUMENTS)
-    ours = {
-        "ssh://etl@etl1.example.com": sshd.url,
-        "/run/secrets/etl1": sshd.key,
-        "/opt/etl": reader.folder / "etl",
-    }
+    reader.define(page.take("yaml", "greetings"), "greetings.yaml")
     reader.define(page.take("yaml", "list_tables"), "tables.yaml")
-    reader.define(page.take("yaml", "billing", ours), "tasks.yaml")
-    run = reader.client.submit("extract", time="2026-03-01T20:05Z")
+    reader.define(page.take("yaml", "billing", {"/opt/etl": reader.folder / "etl"}), "tasks.yaml")
+    hello = reader.client.submit("hello", {"name": "Ada"}, time="2026-03-01T20:05Z")
+    extract = reader.client.submit("extract", time="2026-03-01T20:05Z")
     reader.client.submit("list_tables")
     reader.fleet.up()
-    assert run.wait(timeout=120).state == "succeeded", run.error
-    assert "2026030204 cn" in log_of(reader, run)
+    assert "Hello, Ada. Today is 2026-03-02." in log_of(reader, hello)
+    assert "2026030204 cn" in log_of(reader, extract)
     copied = until(lambda: reader.client.runs(task="copy_table"))[-1].wait(120)
     assert copied.result == ["copied orders", "copied users"]
 
 
 @pytest.mark.follows("docs/shell.md")
-def test_a_shell_job_gets_its_arguments_folder_and_a_masked_secret(page, reader, sshd):
+def test_shell_jobs_run_here_and_on_a_host_once_its_key_is_pinned(page, reader, sshd):
+    """The crontab's blocks are left to the next test."""
+    page.take("crontab")
+    page.take("sh", "import-crontab")
+    reader.write("me/.ssh/known_hosts", "")
     reader.write("etl/extract.sh", '#!/bin/sh\necho "$@" $MODE $API_TOKEN "$PWD"\n')
-    ours = {"ssh://etl@etl1.example.com": sshd.url, "/opt/etl": reader.folder / "etl"}
-    reader.define(page.take("yaml", replacing=ours), "tasks.yaml")
+    ours = {
+        "ssh://etl@etl1.example.com": sshd.url,
+        "/run/secrets/etl1": sshd.key,
+        "/opt/etl": reader.folder / "etl",
+    }
+    source = page.take("yaml", "API_TOKEN", ours)
+    reader.define(page.take("yaml", "disk_space"), "disk.yaml")
+    reader.define(page.take("yaml", "copy_tables"), "tables.yaml")
+    reader.define(source, "tasks.yaml")
+    reader.fleet.runner(ETL_TOKEN="a-real-token").ready()
+    assert "Filesystem" in log_of(reader, reader.client.submit("disk_space"))
+    copied = reader.client.submit("copy_tables").wait(timeout=120)
+    assert (copied.result, copied.message) == ({"tables": 2}, "copied users")
+
+    command, shown = page.take("console").split("\n", 1)
+    said = reader.sh(f"! {command.removeprefix('$ ')}")
+    parts = re.split(r"app1:4021|etl@etl1.example.com:22|\S+\.\.\.", " ".join(shown.split()))
+    assert re.search(".+".join(map(re.escape, parts)), " ".join(said.split()))
+
+    [pin] = re.findall(r"host_key: .*", said)
+    reader.define(source.replace("key:", f"{pin}\n    key:"), "tasks.yaml")
     run = reader.client.submit("extract", {"region": "eu"}, time="2026-03-01T20:05Z")
-    reader.fleet.runner(ETL_TOKEN="a-real-token")
-    assert run.wait(timeout=120).state == "succeeded", run.error
     assert f"2026-03-01 eu full *** {reader.folder}/etl" in log_of(reader, run)
 
 
-@pytest.mark.follows("docs/connections.md")
-def test_a_host_behind_a_jump_is_refused_until_its_key_is_pinned(page, reader, sshd):
-    inner = Sshd(reader.folder / "inner")
-    try:
-        reader.write("etl/extract.sh", SAY_ARGUMENTS)
-        ours = {
-            "ssh://ops@gate.example.com": sshd.url,
-            "ssh://etl@etl1.internal:22": inner.url,
-            "/run/secrets/etl1": inner.key,
-            "/opt/etl": reader.folder / "etl",
-        }
-        source = page.take("yaml", replacing=ours)
-        reader.define(source, "tasks.yaml")
-        reader.fleet.runner().ready()
-        command, shown = page.take("console").split("\n", 1)
-        said = reader.sh(f"! {command.removeprefix('$ ')}")
-        parts = re.split(r"app1:4021|etl@etl1.internal:22|\S+\.\.\.", " ".join(shown.split()))
-        assert re.search(".+".join(map(re.escape, parts)), " ".join(said.split()))
-
-        [pin] = re.findall(r"host_key: .*", said)
-        reader.define(source.replace("jump:", f"{pin}\n    jump:"), "tasks.yaml")
-        assert reader.client.submit("extract").wait(timeout=120).state == "succeeded"
-    finally:
-        inner.close()
-
-
-@pytest.mark.follows("docs/crontab.md")
+@pytest.mark.follows("docs/shell.md")
 def test_a_crontab_becomes_the_file_shown_and_its_job_runs(page, reader, sshd):
+    page.take("console")
     reader.write("etl1.crontab", page.take("crontab"))
     importing = shlex.split(page.take("sh", "import-crontab").splitlines()[-1])
     imported = reader.fleet.cli(*importing[1 : importing.index(">")]).stdout
-    assert imported == page.take("yaml")
+    assert imported == page.take("yaml", "project: etl1")
 
     ours = imported.replace("ssh://etl@etl1.example.com", sshd.url)
     reader.write("etl1.yaml", ours.replace("pg_dump shop", "printenv PGPASSWORD"))
-    assert "etl1.nightly-backup" in reader.sh(page.take("sh", "taskcore up"))
+    assert "etl1.nightly-backup" in reader.sh(page.take("sh", "taskcore up etl1"))
     assert reader.ended("etl1.nightly-backup")
     assert {dump.read_text() for dump in sshd.home.glob("shop-*.sql")} == {"s3cr3t\n"}
 
 
 @pytest.mark.follows("docs/procedures.md")
 def test_a_procedure_is_called_with_its_day(page, reader):
-    """PostgreSQL stands in for both servers."""
-    reader.fleet.sql(
-        "create schema etl; create procedure etl.load_day(day date, out next date) "
-        "language sql as 'select day + 1'"
-    )
+    reader.fleet.sql(page.take("sql").replace("load_day", "public.load_day"))
     password = urlsplit(reader.fleet.database_url).password
     url = reader.fleet.database_url.replace(f":{password}@", "@")
-    check(page.blocks[0])
-    ours = {
-        "postgresql://etl@db.example.com/shop?sslmode=verify-full": url,
-        "oracle://etl@dw.example.com:1521/ORCL": url,
-        "/run/secrets/dw": reader.write("password", password),
-    }
-    reader.define(page.take("yaml", replacing=ours), "tasks.yaml")
-    run = reader.client.submit("load", time="2026-03-01T20:05Z")
-    reader.fleet.runner()
-    assert run.wait(timeout=120).result == {"next": "2026-03-02"}, run.error
+    ours = {"postgresql://etl@db.example.com/shop?sslmode=verify-full": url}
+    reader.define(page.take("yaml", "shop", ours), "load.yaml")
+    run = reader.client.submit("load", {"day": "2027-01-31"})
+    reader.fleet.runner(SHOP_PASSWORD=password)
+    assert "loading 2027-01-31" in log_of(reader, run)
+    assert run.result == {"next_day": "2027-02-01"}
 
 
-@pytest.mark.follows("docs/kinds.md")
+@pytest.mark.follows("docs/reference/kinds.md")
 def test_a_package_adds_a_kind(page, reader):
     points = tomllib.loads(page.take("toml"))["project"]["entry-points"]["taskcore.kinds"]
     lines = ["[taskcore.kinds]", *(f"{name} = {target}" for name, target in points.items())]

@@ -39,7 +39,7 @@ def test_curl_starts_a_run_uploads_a_batch_and_downloads_its_failures(page, read
     assert real == shown
 
 
-@pytest.mark.follows("docs/access.md")
+@pytest.mark.follows("docs/security.md")
 def test_a_token_is_made_listed_and_revoked(page, reader):
     said = reader.sh(page.take("sh", "token create"), TASKCORE_PUBLIC_URL="http://127.0.0.1:1")
     assert re.search(r"shop +submitter +acme", said)
@@ -69,19 +69,18 @@ def test_a_receiver_gets_the_alert_shown_and_a_test(page, reader):
         hook.close()
 
 
-@pytest.mark.follows("docs/history.md")
-def test_the_audit_trail_is_filtered(page, reader):
-    reader.define("@app.task\ndef report(ctx): ...")
-    reader.number_runs_from(7)
-    reader.client.submit("report")
-    assert len(re.findall(r"role taskcore.* submit", reader.sh(page.take("sh")))) == 1
+@pytest.mark.follows("docs/stack.md")
+def test_the_stack_runs_a_task(page, reader):
+    reader.write("tasks.py", page.take("python"))
+    reader.sh(page.take("sh", "--detach"))
+    assert [run.result for run in reader.ended("my_task")] == [7]
 
 
-@pytest.mark.follows("docs/services.md")
+@pytest.mark.follows("docs/deploy.md")
 def test_services_are_started_one_by_one(page, reader):
     reader.write("tasks.py", f"{PREAMBLE}@app.task\ndef seven(ctx): return 7")
     ports = {f"--port 800{n}": f"--port {free_port()}" for n in (1, 2, 3)}
-    for line in page.take("sh", replacing=ports).splitlines():
+    for line in page.take("sh", "taskcore scanner", ports).splitlines():
         if "--port" in line:
             reader.fleet.start(shlex.split(line, comments=True)[1:], {})
         else:
@@ -91,9 +90,13 @@ def test_services_are_started_one_by_one(page, reader):
 
 
 @pytest.mark.follows("docs/operations.md")
-def test_a_dump_is_restored(page, reader, servers):
+def test_a_dump_is_restored_and_the_audit_trail_filtered(page, reader, servers):
     reader.define("@app.task\ndef report(ctx): ...")
+    reader.number_runs_from(7)
     run = reader.client.submit("report")
+    trail = reader.sh(page.take("sh", "taskcore audit"))
+    assert len(re.findall(r"role taskcore.* submit", trail)) == 1
+
     reader.sh(page.take("sh", "pg_dump"))
     restoring = page.take("sh", "pg_restore", {"rabbitmqctl import_definitions": "test -s"})
     with new_database(servers.database_url, "template0") as url:

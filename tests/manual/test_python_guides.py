@@ -38,13 +38,6 @@ def test_the_readme_starts_a_private_stack_and_steers_a_batch(page, reader):
     assert "/sign-in/" in said and "Stopped." in said
 
 
-@pytest.mark.follows("docs/stack.md")
-def test_the_stack_runs_a_task(page, reader):
-    reader.define("@app.task\ndef my_task(ctx): return 7")
-    reader.sh(page.take("sh"))
-    assert [run.result for run in reader.ended("my_task")] == [7]
-
-
 @pytest.mark.follows("docs/batches.md")
 def test_a_batch_sends_what_its_loader_yields(page, reader):
     reader.define(page.take("python"))

@@ -64,7 +64,7 @@ def test_every_option_of_a_runner_is_listed_with_its_default():
     runner = taskcore.commands["runner"]
     defaults = {option.opts[0]: option.default for option in runner.params[1:] if not option.hidden}
     listed = {"--host", "--port"}
-    for option, stated, _ in Page("docs/services.md").table("option", "default"):
+    for option, stated, _ in Page("docs/reference/services.md").table("option", "default"):
         listed.add(name := option.strip("`").split()[0])
         if isinstance(defaults[name], str | int) and not isinstance(defaults[name], bool):
             assert stated.strip("`") == str(defaults[name])
@@ -90,46 +90,46 @@ def test_every_setting_is_listed_with_its_default(monkeypatch):
 @pytest.mark.parametrize(
     ("page", "what", "values"),
     [
-        ("reference/README", "a key", [sizes.KEY_BYTES]),
-        ("reference/README", "a tenant", [sizes.TENANT_BYTES]),
-        ("reference/README", "parameters", [sizes.PARAMS_BYTES]),
-        ("reference/README", "a run's [metadata]", [sizes.METADATA_BYTES]),
-        ("reference/README", "an item's data", [sizes.ITEM_DATA_BYTES]),
-        ("reference/README", "items in a batch", [sizes.BATCH_ITEMS]),
-        ("reference/README", "one `submit_many`", [sizes.RUNS_PER_SUBMIT, sizes.CALL_BYTES]),
+        ("README", "a key", [sizes.KEY_BYTES]),
+        ("README", "a tenant", [sizes.TENANT_BYTES]),
+        ("README", "parameters", [sizes.PARAMS_BYTES]),
+        ("README", "a run's [metadata]", [sizes.METADATA_BYTES]),
+        ("README", "an item's data", [sizes.ITEM_DATA_BYTES]),
+        ("README", "items in a batch", [sizes.BATCH_ITEMS]),
+        ("README", "one `submit_many`", [sizes.RUNS_PER_SUBMIT, sizes.CALL_BYTES]),
         (
-            "reference/README",
+            "README",
             "a task file",
             [document.LARGEST_FILE, tree.DEEPEST, tree.LARGEST_EXPANSION],
         ),
-        ("reference/README", "a message", [sizes.PARAMS_BYTES, topics.SHORT_BYTES]),
-        ("reference/README", "a cron expression", [expressions.LONGEST, schedule.MOST_EXPRESSIONS]),
+        ("README", "a message", [sizes.PARAMS_BYTES, topics.SHORT_BYTES]),
+        ("README", "a cron expression", [expressions.LONGEST, schedule.MOST_EXPRESSIONS]),
         (
-            "reference/README",
+            "README",
             "a crontab",
             [lines.LARGEST_FILE, lines.MOST_LINES, lines.LONGEST_LINE, reading.MOST_VARIABLES],
         ),
-        ("reference/README", "a calendar", [calendars._LONGEST_LIST]),
-        ("reference/README", "a connection", [_LONGEST_URL, connections._MOST_JUMPS]),
-        ("reference/README", "`notify`", [receivers.MOST_RECEIVERS, receivers._LONGEST]),
-        ("reference/README", "one backfill", [reruns._MOST_CYCLES]),
-        ("reference/README", "nesting", [sizes.NESTING]),
-        ("reference/README", "a run's result", [sizes.RESULT_BYTES]),
-        ("reference/README", "a checkpoint's result", [sizes.RESULT_BYTES]),
-        ("reference/README", "a run's checkpoints", [sizes.STEPS, sizes.JOURNAL_BYTES]),
-        ("reference/README", "a name of a checkpoint", [sizes.STEP_NAME_BYTES]),
-        ("reference/README", "a signal", [sizes.SIGNAL_BYTES, sizes.UNRECEIVED_SIGNALS]),
-        ("reference/README", "an item's result", [sizes.ITEM_RESULT_BYTES]),
-        ("reference/README", "an error", [sizes.ERROR_CHARACTERS]),
-        ("reference/README", "a log line", [sizes.LOG_LINE_CHARACTERS]),
-        ("reference/README", "a run's log", [sizes.LOG_CHARACTERS, sizes.LOG_LINE_OVERHEAD]),
-        ("access", "a request's", [limits.BODY_BYTES, limits.UPLOAD_BYTES, limits.SIGN_IN_BYTES]),
-        ("access", "a client that", [limits.STALL_SECONDS]),
-        ("access", "uploads", [limits.TRANSFERS, limits.TRANSFERS_PER_TOKEN]),
+        ("README", "a calendar", [calendars._LONGEST_LIST]),
+        ("README", "a connection", [_LONGEST_URL, connections._MOST_JUMPS]),
+        ("README", "`notify`", [receivers.MOST_RECEIVERS, receivers._LONGEST]),
+        ("README", "one backfill", [reruns._MOST_CYCLES]),
+        ("README", "nesting", [sizes.NESTING]),
+        ("README", "a run's result", [sizes.RESULT_BYTES]),
+        ("README", "a checkpoint's result", [sizes.RESULT_BYTES]),
+        ("README", "a run's checkpoints", [sizes.STEPS, sizes.JOURNAL_BYTES]),
+        ("README", "a name of a checkpoint", [sizes.STEP_NAME_BYTES]),
+        ("README", "a signal", [sizes.SIGNAL_BYTES, sizes.UNRECEIVED_SIGNALS]),
+        ("README", "an item's result", [sizes.ITEM_RESULT_BYTES]),
+        ("README", "an error", [sizes.ERROR_CHARACTERS]),
+        ("README", "a log line", [sizes.LOG_LINE_CHARACTERS]),
+        ("README", "a run's log", [sizes.LOG_CHARACTERS, sizes.LOG_LINE_OVERHEAD]),
+        ("api", "a request's", [limits.BODY_BYTES, limits.UPLOAD_BYTES, limits.SIGN_IN_BYTES]),
+        ("api", "a client that", [limits.STALL_SECONDS]),
+        ("api", "uploads", [limits.TRANSFERS, limits.TRANSFERS_PER_TOKEN]),
     ],
 )
 def test_a_limit_is_the_one_in_the_code(page, what, values):
-    rows = Page(f"docs/{page}.md").table("what", "limit")
+    rows = Page(f"docs/reference/{page}.md").table("what", "limit")
     [limit] = [row[1] for row in rows if row[0].startswith(what)]
     figures = re.findall(r"(\d[\d,]*)(?: ([KM]B))?", limit)
     for (digits, unit), value in zip(figures, values, strict=True):

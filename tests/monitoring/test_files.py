@@ -41,7 +41,8 @@ def test_every_query_parses_and_uses_only_documented_metrics(tmp_path):
     (tmp_path / "q.yaml").write_text(json.dumps({"groups": [{"name": "q", "rules": rules}]}))
     promtool("check", "rules", tmp_path / "q.yaml")
     used = re.findall(r"taskcore_(\w+?)(?:_bucket)?\b", json.dumps([DASHBOARDS, RULES]))
-    assert set(used) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/monitoring.md").read_text()))
+    listed = re.findall(r"`(\w+)`", (ROOT / "docs/reference/monitoring.md").read_text())
+    assert set(used) <= set(listed)
 
 
 @pytest.mark.parametrize("name", ["batches", "fleet"])

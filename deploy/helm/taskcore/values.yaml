@@ -1,4 +1,4 @@
-# docs/kubernetes.md explains these.
+# docs/deploy.md and docs/reference/deploy.md explain these.
 
 # Required. No image is published: build the Dockerfile, and push it to your own registry.
 image: ""

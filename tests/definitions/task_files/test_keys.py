@@ -37,7 +37,7 @@ def test_the_schemas_choices_and_ranges_are_the_readers(key):
 
 
 def test_the_schema_takes_the_manuals_example_and_refuses_a_mistyped_key():
-    page = (Path(__file__).parents[3] / "docs" / "task-files.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/task-files.md").read_text()
     example = page.split("```yaml\n")[1].split("```")[0]
     assert SCHEMA.is_valid(YAML(typ="safe").load(example))
     assert not SCHEMA.is_valid(YAML(typ="safe").load(example.replace("offset:", "ofset:")))

@@ -234,7 +234,7 @@ def test_every_fault_is_told_at_once_in_the_order_of_the_file(faults):
 
 
 def test_the_manuals_example_has_no_faults(load):
-    page = (Path(__file__).parents[3] / "docs" / "task-files.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/task-files.md").read_text()
     example = page.split("```yaml\n")[1].split("```")[0]
     assert list(load(example).specs) == ["extract", "load", "purge_account"]
 

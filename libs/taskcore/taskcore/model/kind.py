@@ -1,4 +1,4 @@
-"""What a kind of task declares. docs/kinds.md describes it for those who write one."""
+"""What a kind of task declares. docs/reference/kinds.md describes how to write one."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field

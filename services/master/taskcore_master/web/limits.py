@@ -1,4 +1,4 @@
-"""What one web process allows. docs/access.md lists these."""
+"""What one web process allows. docs/reference/api.md lists these."""
 
 from taskcore.model.sizes import MB
 
