@@ -9,13 +9,17 @@ import signal
 import sys
 import tempfile
 import time
+import traceback
+from collections import Counter
 from pathlib import Path
 
 import click
 
 from tests.chaos.faults.guards import GUARDS
+from tests.chaos.faults.nemesis import KINDS
 from tests.chaos.promises import check
-from tests.chaos.report.account import Summary, account
+from tests.chaos.report.account import account
+from tests.chaos.report.summary import Record, Summary
 from tests.chaos.trial import Trial
 
 # A run that is given a count of faults ends even if they have ceased to take effect.
@@ -28,7 +32,7 @@ _MOST_SECONDS_EACH = 10
     "--seeds",
     type=click.IntRange(1),
     default=1,
-    help="Share the faults or the seconds among this many runs, with consecutive seeds.",
+    help="Share the faults or the seconds among this many parts, with consecutive seeds.",
 )
 @click.option("--faults", type=click.IntRange(0), help="Stop once this many have taken effect.")
 @click.option("--seconds", type=click.IntRange(0), help="Or strike for this long. Default: 60.")
@@ -39,7 +43,22 @@ _MOST_SECONDS_EACH = 10
     multiple=True,
     help="Remove a guard, to see it caught. May be repeated.",
 )
-def main(seed, seeds, faults, seconds, guards):
+@click.option(
+    "--only",
+    "kinds",
+    type=click.Choice(KINDS),
+    metavar="KIND",
+    multiple=True,
+    help="Deal only this kind of fault, named as in the summary. May be repeated.",
+)
+@click.option(
+    "--record",
+    "path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Add each finished part to this file, skip the seeds that it has, and sum up all of it. "
+    "Commands with different seeds may share one at the same time.",
+)
+def main(seed, seeds, faults, seconds, guards, kinds, path):
     """Run a mixed load on private servers under random faults, and check every promise.
 
     If one is broken, it exits with 1 and keeps the logs, the database and an account.
@@ -56,9 +75,11 @@ def main(seed, seeds, faults, seconds, guards):
         signal.signal(number, signal.default_int_handler)
     logging.disable()  # the callers' libraries report each fault
 
-    summary = Summary()
+    record = Record(path)
     for seed in range(first, first + seeds):
-        summary.add(*_run(seed, each, seconds, guards))
+        if seed not in record.parts():
+            record.add(seed, _run(seed, each, seconds, guards, kinds))
+    summary = sum(record.parts().values(), Summary())
     click.echo(summary)
     if summary.broken:
         sys.exit(1)
@@ -66,11 +87,16 @@ def main(seed, seeds, faults, seconds, guards):
         sys.exit(f"Fewer than {faults} faults took effect.")
 
 
-def _run(seed, faults, seconds, guards):
+def _run(seed, faults, seconds, guards, kinds):
     folder, began = Path(tempfile.mkdtemp(prefix=f"taskcore-faults-{seed}-")), time.monotonic()
     click.echo(f"Seed {seed}. Logs are in {folder}", err=True)
-    history = Trial(folder, seed, guards).run(faults, seconds)
-    if breaches := check(history):
+    try:
+        history = Trial(folder, seed, guards, kinds).run(faults, seconds)
+        breaches = check(history)
+    except Exception:  # the later parts can still be run
+        traceback.print_exc()
+        return Summary(broken=Counter(["the fault run itself works"]))
+    if breaches:
         (folder / "history.pickle").write_bytes(pickle.dumps(history))
         (folder / "account.txt").write_text(account(history, breaches))
     else:
@@ -78,7 +104,7 @@ def _run(seed, faults, seconds, guards):
     verdict = f"See {folder / 'account.txt'}" if breaches else "No promise was broken."
     took = f"{len(history.faults)} faults in {time.monotonic() - began:.0f}s"
     click.echo(f"Seed {seed}: {took}. {verdict}", err=True)
-    return history, breaches
+    return Summary.of(history, breaches)
 
 
 if __name__ == "__main__":

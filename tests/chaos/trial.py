@@ -1,4 +1,4 @@
-"""One fault run from start to end: warm up, strike, let it settle, and gather the history."""
+"""One fault run from start to end: warm up, strike in bursts, settle, and gather the history."""
 
 import sys
 import threading
@@ -7,7 +7,8 @@ from contextlib import closing, suppress
 
 from tests.chaos.evidence.gather import gather
 from tests.chaos.evidence.history import Breach, History
-from tests.chaos.faults.cluster import RETENTION, Cluster
+from tests.chaos.faults.calm import CalmSpell, longest_stall
+from tests.chaos.faults.cluster import LEASE, RETENTION, Cluster
 from tests.chaos.faults.guards import break_guard
 from tests.chaos.faults.nemesis import Nemesis
 from tests.chaos.load.callers import AWAY, Callers
@@ -20,6 +21,7 @@ from tests.harness.fleet import as_role
 # How long nothing may improve before it counts as stuck. A slow machine still makes progress.
 _TIMEOUT = 90
 _LONGEST_SETTLING = 600
+_BURST_SECONDS = 40
 _UNFINISHED = f"""
     select format('run %%s (%%s) is %%s', id, task, state) from taskcore.runs
     where finished_at is null and (trigger is distinct from 'cron' or time <= to_timestamp(%s))
@@ -41,11 +43,11 @@ class _Stuck(Exception):
 
 
 class Trial:
-    def __init__(self, folder, seed, guards=()):
+    def __init__(self, folder, seed, guards=(), kinds=()):
         self._cluster = Cluster(folder)
         self._seed = seed
         self._guards = guards
-        self._reported = 0
+        self._kinds = kinds
         self._history = History(retention=RETENTION)
         self._threads = Threads()
         self._load_over = threading.Event()
@@ -53,23 +55,15 @@ class Trial:
     def run(self, faults, seconds):
         """Strikes until `faults` have taken effect, or `seconds` have passed."""
         cluster, history = self._cluster, self._history
-
-        def is_enough(count):
-            if len(history.faults) >= self._reported + 100:
-                self._reported += 100
-                print(f"{self._reported} faults so far", file=sys.stderr)
-            return count >= faults or time.monotonic() > ends
-
         with cluster:
             try:
                 callers, subscriber, tellers = self._warm_up()
-                ends = time.monotonic() + seconds
-                Nemesis(cluster, history, self._seed, self._threads).strike_until(is_enough)
+                self._strike(callers, faults, time.monotonic() + seconds)
                 self._load_over.set()
                 self._await("callers get an answer", lambda: [x for x in tellers if x.is_alive()])
                 self._settle(callers, subscriber)
             except _Stuck:
-                pass
+                history.calm_at = history.calm_at or time.time()
             finally:
                 self._load_over.set()
                 self._threads.stopping.set()
@@ -81,6 +75,8 @@ class Trial:
     def _warm_up(self):
         cluster, history, threads = self._cluster, self._history, self._threads
         cluster.prepare()
+        if refusal := cluster.servers.postgres.disk.refusal:
+            print(f"No disk will be full: this machine refuses a tmpfs. {refusal}", file=sys.stderr)
         history.applied_at = time.time()
         for guard in self._guards:
             break_guard(cluster.fleet, guard)
@@ -96,6 +92,23 @@ class Trial:
         self._load = Load(cluster, callers, history)
         tellers = self._load.start(threads, self._seed, self._load_over)
         return callers, subscriber, tellers
+
+    def _strike(self, callers, faults, ends):
+        cluster, history, threads = self._cluster, self._history, self._threads
+        nemesis = Nemesis(cluster, history, self._seed, threads, self._kinds)
+        while len(history.faults) < faults and time.monotonic() < ends:
+            until = min(ends, time.monotonic() + _BURST_SECONDS)
+            nemesis.strike_until(lambda count, at=until: count >= faults or time.monotonic() > at)
+            threads.raise_errors()
+            spell = CalmSpell(cluster, callers, history)
+            breaches = spell.watch(longest_stall(LEASE), threads.stopping)
+            threads.raise_errors()
+            longest = max(history.calms[-1].stalls.items(), key=lambda each: each[1])
+            report = "Seed {}: {} faults so far. Last to move again: {}, after {:.1f}s."
+            print(report.format(self._seed, len(history.faults), *longest), file=sys.stderr)
+            if breaches:
+                history.incidents += breaches
+                raise _Stuck
 
     def _settle(self, callers, subscriber):
         fleet, history = self._cluster.fleet, self._history

@@ -66,7 +66,8 @@ def on_port(url, port, host="127.0.0.1"):
 
 def past_pooler(url):
     """None unless `url` is a pooler's."""
-    port = _server_ports.get(urlsplit(url).port)
+    parts = urlsplit(url)
+    port = None if "," in parts.netloc else _server_ports.get(parts.port)  # a list of hosts
     return port and on_port(url, port)
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 class Proxy:
     def __init__(self, url):
         parts = urlsplit(url)
-        self.port = parts.port  # the server's
+        self.port = parts.port  # the server's, or None while there is none
         self._host = parts.hostname
         self._listener = socket.create_server(("127.0.0.1", 0))
         credentials = parts.netloc.rpartition("@")[0]
@@ -64,7 +64,7 @@ class Proxy:
 
     def _serve(self, client):
         with suppress(OSError), client:
-            if self.refusing:
+            if self.refusing or self.port is None:
                 return
             with socket.create_connection((self._host, self.port)) as server:
                 pair, doomed = (client, server), threading.Event()

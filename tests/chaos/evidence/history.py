@@ -169,6 +169,15 @@ class Fault:
 
 
 @dataclass
+class Calm:
+    """A spell with no fault, and how many seconds each kind of work took to move in it."""
+
+    began: float
+    ended: float = math.inf
+    stalls: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass
 class Event:
     """An ending, and the span of the transaction in which a master published it."""
 
@@ -186,6 +195,7 @@ class History:
     calm_at: float = 0
     retention: float = math.inf
     faults: list[Fault] = field(default_factory=list)
+    calms: list[Calm] = field(default_factory=list)
     calls: list[Call] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     workers: dict[int, Worker] = field(default_factory=dict)

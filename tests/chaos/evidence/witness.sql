@@ -37,6 +37,7 @@ create table witness.changes (
     action   text not null,
     fields   jsonb not null
 );
+create index on witness.changes (at);
 
 create function witness.note() returns trigger language plpgsql security definer as $$
 declare

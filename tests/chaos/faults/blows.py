@@ -3,15 +3,18 @@
 import signal
 import subprocess
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 
 import psutil
+import psycopg
 
 from taskcore.stack import programs
 from taskcore.stack.processes import is_alive
 from taskcore.stack.waiting import wait_until
-from tests.chaos.evidence.history import Breach
+from tests.chaos.evidence.history import Breach, Fault
 from tests.chaos.faults.cluster import LEASE
+from tests.chaos.load.install import apply
+from tests.harness.standby import promote
 
 _TIMEOUT = 120
 _PUBLISH = b"\x00\x3c\x00\x28"  # AMQP's basic.publish
@@ -33,18 +36,41 @@ _COMMITS = {
 class Blow:
     """One fault in the making: where it falls, its own dice, and its record."""
 
-    def __init__(self, cluster, target, dice, fault, incidents):
+    def __init__(self, cluster, target, dice, fault, history):
         self._cluster = cluster
         self._target = target
         self._dice = dice
         self._fault = fault
-        self._incidents = incidents
+        self._history = history
+
+    def strike(self, act):
+        """The fault counts only if it took effect."""
+        if has_hit := act(self):
+            self._fault.ended = time.time()
+            self._history.faults.append(self._fault)
+        return has_hit
 
     def kill(self):
         return self._end(signal.SIGKILL, -signal.SIGKILL)
 
     def terminate(self):
         return self._end(signal.SIGTERM, 0)
+
+    def deploy(self):
+        """Applies the other version of the code, and then replaces each runner in turn."""
+        cluster = self._cluster
+        version = 3 - cluster.version
+        # An apply that fails may have committed, so it is repeated and not given up.
+        if not wait_until(lambda: cluster.stopped or not apply(cluster, version).returncode, 180):
+            raise AssertionError(apply(cluster, version).stderr)
+        cluster.version = version
+        for runner in [each for each in cluster.members if each.role == "runner"]:
+            while runner.version != version and (runner.ending.locked() or runner.is_alive):
+                fault = Fault("SIGTERM runner", runner.name, time.time())
+                blow = Blow(cluster, runner, self._dice, fault, self._history)
+                if not blow.strike(Blow.terminate):
+                    time.sleep(0.2)
+        return True
 
     def stop(self):
         if not self._is_at_work():
@@ -71,6 +97,53 @@ class Blow:
 
     def wipe(self):
         return self._take_down("wipe")
+
+    def fail_over(self):
+        primary, replica = self._cluster.servers.postgres, self._cluster.add_replica()
+        self._dice.choice([primary.kill, primary.kill, primary.stop])()
+        self._cluster.switch_to(replica)
+        time.sleep(self._dice.choice([0, 1, LEASE + 1]))  # while the addresses lead to a standby
+        promote(replica)
+        return True
+
+    def read_only(self):
+        server = self._cluster.servers.postgres
+        was_met = server.watch_log("25006")
+        server.configure("default_transaction_read_only", "on")
+        has_hit = self._last_once(was_met)
+        server.configure("default_transaction_read_only", "off")
+        return has_hit
+
+    def fill_disk(self):
+        server = self._cluster.servers.postgres
+        if server.disk.refusal:
+            return False
+        was_met = server.watch_log("53100")
+        has_hit = wait_until(server.disk.fill, 3) and self._last_once(was_met)
+        server.disk.make_room()
+        self._cluster.restart("postgres")  # it ends if it cannot write its write-ahead log
+        return has_hit
+
+    def take_connections(self):
+        """Another application takes each one that is free, also those of links that are cut."""
+        server = self._cluster.servers.postgres
+        was_met = server.watch_log("53300")
+
+        def take_all():
+            with suppress(psycopg.OperationalError):
+                while True:
+                    taken.enter_context(closing(psycopg.connect(server.url_of("neighbour"))))
+
+        with ExitStack() as taken:
+            take_all()
+            links = [proxy for (_, to), proxy in self._cluster.links.items() if to == "postgres"]
+            for proxy in self._dice.sample(links, self._dice.randint(1, len(links))):
+                proxy.cut()
+            ends = time.monotonic() + self._dice.choice([1, 2, LEASE + 2])
+            while time.monotonic() < ends:
+                take_all()
+                time.sleep(0.1)
+        return was_met()
 
     def memory_alarm(self):
         def set_limit(share, alarm):
@@ -114,6 +187,11 @@ class Blow:
     def delay_reconnection(self):
         return self._delay(b"reconnect_worker", cut_first=True)
 
+    def _last_once(self, was_met):
+        if has_hit := wait_until(was_met, 3):
+            time.sleep(self._dice.choice([0.5, 2, LEASE + 1]))
+        return has_hit
+
     def _delay(self, request, cut_first):
         proxy = self._cluster.links[self._target]
         before, seconds = proxy.requests_late, self._dice.uniform(0.3, 2)
@@ -132,15 +210,18 @@ class Blow:
         return self._target.is_alive and self._target.has_started
 
     def _end(self, number, expected):
-        if not self._is_at_work():
-            return False
+        with self._target.ending:  # a deploy may be replacing it too
+            return self._is_at_work() and self._replace(number, expected)
+
+    def _replace(self, number, expected):
         member, service = self._target, self._target.service
         self._fault.pid = service.process.pid
         service.signal(number)
         wait_until(lambda: not member.is_alive, _TIMEOUT)
         if (code := service.process.poll()) != expected:
             detail = f"{service.log_path.name}: its exit code after {number.name} is {code}"
-            self._incidents.append(Breach("a service ends cleanly when it is told to", detail))
+            breach = Breach("a service ends cleanly when it is told to", detail)
+            self._history.incidents.append(breach)
             service.kill()
         time.sleep(self._dice.uniform(0, 1))
         member.start()

@@ -1,16 +1,21 @@
 """Private servers and the services on them. Each service reaches each server through a proxy."""
 
+import itertools
 import threading
 from contextlib import ExitStack, closing
+from urllib.parse import urlsplit
 
 import psutil
 
 from taskcore.stack.postgres import create_private_roles
 from taskcore.stack.processes import family_of, kill_all, marked_with
 from taskcore.stack.servers import Servers
+from taskcore.stack.services import ROLES
 from taskcore.store.schema.migrator import migrate
+from tests.chaos.faults.database import DatabaseServer
 from tests.chaos.load.install import install, runner_environment, runner_words
-from tests.harness.fleet import Fleet
+from tests.harness.fleet import Fleet, as_role
+from tests.harness.production import on_port
 from tests.harness.proxy import Proxy
 
 LEASE = 3
@@ -24,9 +29,14 @@ class Member:
     def __init__(self, cluster, role, number):
         self.role = role
         self.name = f"{role} {number}"
+        self.ending = threading.Lock()
         self._cluster = cluster
+        url = as_role(cluster.link(self.name, "postgres").url, ROLES[role])
+        # Both ways to follow a failover are used: one address, and a list of hosts.
+        if number % 2 == 0:
+            url = on_port(url, f"{urlsplit(url).port},{cluster.other_host(self.name)}")
         self._environment = {
-            "TASKCORE_DATABASE_URL": cluster.link(self.name, "postgres").url,
+            "TASKCORE_DATABASE_URL": url,
             "TASKCORE_BROKER_URL": cluster.link(self.name, "rabbitmq").url,
             "TASKCORE_LEASE": f"{LEASE}s",
             "TASKCORE_RETENTION": f"{RETENTION}s",
@@ -37,10 +47,16 @@ class Member:
         words, environment = [self.role], self._environment
         if self.role == "runner":
             words += runner_words(self.name)
+            self.version = self._cluster.version
             environment = environment | runner_environment(self.name)
+            environment["CHAOS_VERSION"] = str(self.version)
         with self._cluster.starting:
             if not self._cluster.stopped:
                 self.service = self._cluster.fleet.start(words, environment)
+
+    @property
+    def pid(self):
+        return self.service.process.pid
 
     @property
     def is_alive(self):
@@ -52,6 +68,8 @@ class Member:
 
     def unreadiness(self):
         """What it says keeps it from being ready, if anything."""
+        if not self.is_alive:
+            return "it has ended"
         # A master's web process starts after its duties, and `get` would wait for it only briefly.
         if not (self.has_started and '"listening"' in self.service.log):
             return "it has not started"
@@ -71,12 +89,17 @@ class Cluster(ExitStack):
         self.endless_mark = {"ENDLESS_JOB_OF": str(folder)}
         self.servers = Servers(folder / "servers")
         self.links = {}  # by who connects, and to which server
+        self._other_hosts = {}  # the second link of each member that lists two hosts
+        self._database_numbers = itertools.count(1)
+        self._databases = []
         self.members = []
+        self.version = 1  # of the code that is applied
         self.starting = threading.Lock()
         self.stopped = False
 
     def prepare(self):
         self.callback(self._stop_servers)
+        self.servers.postgres = self.new_database()
         self.servers.start()
         migrate(self.servers.database_url)
         create_private_roles(self.servers.database_url)
@@ -109,19 +132,53 @@ class Cluster(ExitStack):
         self.links[who, server] = proxy
         return proxy
 
+    def other_host(self, who):
+        """The address of the host that is not the primary. It is down, or is a replica."""
+        proxy = self.enter_context(closing(Proxy(self.servers.database_url)))
+        self._other_hosts[who], proxy.port = proxy, None
+        return urlsplit(proxy.url).netloc.rpartition("@")[2]
+
+    def new_database(self):
+        server = DatabaseServer(self.folder / "servers" / f"db{next(self._database_numbers)}")
+        self._databases.append(server)
+        return server
+
+    def add_replica(self):
+        replica = self.new_database()
+        replica.follow(self.servers.postgres)
+        for proxy in self._other_hosts.values():
+            proxy.port = replica.port
+        return replica
+
+    def switch_to(self, replica):
+        """Leads each single address to it, and discards the primary, which has ended."""
+        primary, self.servers.postgres = self.servers.postgres, replica
+        for who, other in self._other_hosts.items():
+            self._other_hosts[who], self.links[who, "postgres"] = self.links[who, "postgres"], other
+            self._other_hosts[who].port = None
+        self._lead_to("postgres")
+        self._databases.remove(primary)
+        primary.discard()
+
     def restart(self, name):
         server = getattr(self.servers, name)
         with self.starting:
             if self.stopped:
                 return
             server.launch()
-        # It has a new port if another program took the old one while it was down.
+        self._lead_to(name)  # it has a new port if another program took the old one
+        server.start()
+
+    def _lead_to(self, name):
         for (_, to), proxy in self.links.items():
             if to == name or (to, name) == ("warehouse", "postgres"):
-                proxy.port = server.port
-        self.fleet.database_url = self.servers.database_url
-        server.start()
+                proxy.port = getattr(self.servers, name).port
+        url = self.servers.database_url
+        self.fleet.database_url = self.fleet.environment["TASKCORE_DATABASE_URL"] = url
 
     def _stop_servers(self):
         self.servers.rabbitmq.kill()
         self.servers.stop()
+        self.servers.postgres.keep_data()
+        for each in self._databases:
+            each.discard()

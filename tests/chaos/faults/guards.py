@@ -48,6 +48,8 @@ GUARDS = {
         "before insert on taskcore.runners for each row",
         "new.lease := new.lease / 4; return new;",
     ),
+    # Masters recover no dead runner's work.
+    "recovery": partial(_replace, "recover_runner", "select null::text"),
     # A request on a connection that the worker has replaced may still claim work.
     "epoch": partial(
         _replace,

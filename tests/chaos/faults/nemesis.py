@@ -1,14 +1,17 @@
-"""Deals faults from a shuffled deck, so that even a short run meets every kind."""
+"""Deals faults from a shuffled deck, so that every kind has its turn."""
 
 import random
 import time
-from collections import deque
+from collections import defaultdict, deque
 
 from tests.chaos.evidence.history import Fault
 from tests.chaos.faults.blows import Blow
 
-_SECONDS_EACH = 0.7
-_MOST_AT_ONCE = 7
+_LONGEST_PAUSE = 0.3  # between two faults
+_MOST_AT_ONCE = 12
+# So that work flows between faults, a target rests for this many times as long as its fault took.
+_REST = {"postgres": 1.5, "rabbitmq": 1, "deploy": 2, "master": 1, "scanner": 1, "runner": 0.5}
+_REST_OF_A_LINK = 0.25
 # The kind, what it does, what it falls on, and how many cards the deck has of it.
 DECK = [
     ("kill -9 master", Blow.kill, "master", 2),
@@ -23,8 +26,13 @@ DECK = [
     ("SIGSTOP scanner", Blow.stop, "scanner", 1),
     ("SIGSTOP runner", Blow.stop, "runner", 2),
     ("SIGSTOP worker", Blow.stop_worker, "runner", 1),
-    ("PostgreSQL crash", Blow.crash, "postgres", 2),
+    ("rolling deploy", Blow.deploy, "deploy", 1),
+    ("PostgreSQL crash", Blow.crash, "postgres", 1),
     ("PostgreSQL restart", Blow.shut_down, "postgres", 1),
+    ("PostgreSQL failover", Blow.fail_over, "postgres", 1),
+    ("PostgreSQL read-only", Blow.read_only, "postgres", 1),
+    ("PostgreSQL disk full", Blow.fill_disk, "postgres", 1),
+    ("PostgreSQL out of connections", Blow.take_connections, "postgres", 1),
     ("RabbitMQ kill", Blow.crash, "rabbitmq", 1),
     ("RabbitMQ wipe", Blow.wipe, "rabbitmq", 1),
     ("RabbitMQ memory alarm", Blow.memory_alarm, "rabbitmq", 1),
@@ -44,37 +52,39 @@ DECK = [
     ("procedure's link frozen", Blow.freeze, "to warehouse", 1),
     ("procedure's answer lost", Blow.lose_answer, "to warehouse", 1),
 ]
+KINDS = list(dict.fromkeys(card[0] for card in DECK))
 
 
 class Nemesis:
     """The seed fixes the deck and each fault's dice. Timing is still the machine's."""
 
-    def __init__(self, cluster, history, seed, threads):
+    def __init__(self, cluster, history, seed, threads, kinds=()):
         self._cluster = cluster
         self._history = history
         self._threads = threads
+        self._deck = [card for card in DECK if not kinds or card[0] in kinds]
         self._dice = random.Random(seed)
         self._pauses = random.Random(seed)
         self._busy = set()
+        self._rests_until = defaultdict(float)
         self._cards = deque()
 
     def strike_until(self, is_enough):
         """Returns once all have healed. `is_enough` gets how many have taken effect, or may."""
-        began = time.monotonic()
         while not self._threads.stopping.is_set():
             under_way = len(self._busy)
-            count = len(self._history.faults) + under_way
-            # Some miss, and some find their targets busy, so it hurries while it is behind.
-            is_behind = count * _SECONDS_EACH < time.monotonic() - began
-            if is_enough(count):
+            if is_enough(len(self._history.faults) + under_way):
                 if not under_way:
                     return
-            elif under_way < _MOST_AT_ONCE and not self._deal() and (is_behind or not self._cards):
+            elif under_way < _MOST_AT_ONCE and not self._deal():
                 self._add_deck()
-            time.sleep(self._pauses.uniform(0, _SECONDS_EACH * (0.8 if is_behind else 2)))
+                self._deal()
+            time.sleep(self._pauses.uniform(0, _LONGEST_PAUSE))
 
     def _add_deck(self):
-        deck = [card for *card, copies in DECK for _ in range(copies)]
+        """Without the cards that still wait for their targets, which would pile up."""
+        waiting = {card[:3] for card in self._cards}
+        deck = [x[:3] for x in self._deck if x[:3] not in waiting for _ in range(x[3])]
         self._dice.shuffle(deck)
         self._cards += [(*card, self._dice.random()) for card in deck]
 
@@ -82,14 +92,18 @@ class Nemesis:
         # A card whose targets are all busy keeps its place.
         for card in self._cards:
             kind, act, where, seed = card
-            dice = random.Random(seed)
-            if free := [each for each in self._targets(where) if each not in self._busy]:
+            if free := list(filter(self._is_free, self._targets(where))):
+                dice = random.Random(seed)
                 target = dice.choice(free)
                 self._cards.remove(card)
                 self._busy.add(target)
-                self._threads.start(self._strike, kind, act, target, dice)
+                rest = _REST.get(where, _REST_OF_A_LINK)
+                self._threads.start(self._strike, kind, act, target, dice, rest)
                 return True
         return False
+
+    def _is_free(self, target):
+        return target not in self._busy and self._rests_until[target] < time.time()
 
     def _targets(self, where):
         links = self._cluster.links
@@ -103,12 +117,11 @@ class Nemesis:
             return [x for x in links if x[1] == to and not (to == "rabbitmq" and "scanner" in x[0])]
         return [each for each in self._cluster.members if each.role == where] or [where]
 
-    def _strike(self, kind, act, target, dice):
+    def _strike(self, kind, act, target, dice, rest):
         name = " to ".join(target) if isinstance(target, tuple) else getattr(target, "name", target)
         fault = Fault(kind, name, time.time())
         try:
-            if act(Blow(self._cluster, target, dice, fault, self._history.incidents)):
-                fault.ended = time.time()
-                self._history.faults.append(fault)
+            if Blow(self._cluster, target, dice, fault, self._history).strike(act):
+                self._rests_until[target] = fault.ended + rest * (fault.ended - fault.began)
         finally:
             self._busy.remove(target)

@@ -1,48 +1,29 @@
 """A fault run in words: what was done, and the story of each broken promise."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from datetime import UTC, datetime
 
-from tests.chaos.faults.nemesis import DECK
 from tests.chaos.load.days import day_of
-from tests.chaos.report.tally import tally
+from tests.chaos.report.summary import Summary
 
 _EXAMPLES = 5
-
-
-class Summary:
-    """Of one or more runs."""
-
-    def __init__(self):
-        self.faults, self.checked, self.broken = Counter(), Counter(), Counter()
-
-    def add(self, history, breaches):
-        self.faults.update(fault.kind for fault in history.faults)
-        self.checked.update(tally(history))
-        self.broken.update(breach.promise for breach in breaches)
-        return self
-
-    def __str__(self):
-        lines = [f"{self.faults[kind]:7}  {kind}" for kind in dict.fromkeys(x[0] for x in DECK)]
-        lines += [f"{self.faults.total():7}  faults took effect", "", "Checked:"]
-        lines += [f"{count:7}  {name}" for name, count in self.checked.items()]
-        verdict = [f"BROKEN {count} times: {name}" for name, count in sorted(self.broken.items())]
-        return "\n".join([*lines, "", *(verdict or ["No promise was broken."])])
 
 
 def account(history, breaches):
     runs, by_promise = {run.id: run for run in history.runs}, defaultdict(list)
     for breach in breaches:
         by_promise[breach.promise].append(breach)
-    lines = [str(Summary().add(history, breaches))]
+    lines = [str(Summary.of(history, breaches))]
     for promise, found in by_promise.items():
         lines.append(f"\n== {promise}")
         for number, breach in enumerate(found):
             lines.append(breach.detail)
             if number < _EXAMPLES and breach.run in runs:
                 lines += _timeline(_story(history, runs[breach.run], breach.item))
-    return "\n".join([*lines, "\n== every fault", *_timeline(map(_fault, history.faults)), ""])
+    calms = [(each.began, f"CALM until {_clock(each.ended)}") for each in history.calms]
+    every = _timeline([*map(_fault, history.faults), *calms])
+    return "\n".join([*lines, "\n== every fault", *every, ""])
 
 
 def _story(history, run, item):
