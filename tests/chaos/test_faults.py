@@ -31,10 +31,11 @@ def faults(folder, *options):
     return process.returncode, said, accounts
 
 
-def test_a_minute_of_faults_breaks_no_promise(tmp_path):
-    code, said, account = faults(tmp_path, "--seconds=55")
+def test_a_burst_of_faults_breaks_no_promise_and_stalls_no_work(tmp_path):
+    code, said, account = faults(tmp_path, "--seconds=40")
     assert code == 0, said + account
     assert re.search(r"[1-9]\d*  faults took effect", said)
+    assert re.search(r"[1-9]\d*  calm spells", said)
     assert not list(tmp_path.glob("taskcore-faults-*"))
 
 
