@@ -1,6 +1,7 @@
 """Waits in the branches of an async workflow, waits that are not awaited, and a retry of one."""
 
 import asyncio
+import weakref
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -91,6 +92,17 @@ def test_steps_may_be_made_first_and_awaited_later():
         return await approval
 
     assert run_workflow(flow, signals={"approval": 7}).result == 7
+
+
+def test_steps_that_were_awaited_are_not_kept():
+    async def flow(ctx):
+        steps = weakref.WeakSet()
+        for _ in range(50):
+            steps.add(step := ctx.checkpoint("count", int))
+            await step
+        return len(steps)
+
+    assert run_workflow(flow).result == 1
 
 
 def test_a_time_that_comes_from_a_checkpoint_as_text_can_be_slept_until():

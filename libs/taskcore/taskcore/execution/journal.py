@@ -127,6 +127,8 @@ class Journal:
         """On a thread, the value of `work`. On an event loop, `work` itself, to be awaited."""
         if not on_event_loop():
             return finish(work)
+        while self._to_await and not _is_unstarted(self._to_await[-1]):
+            self._to_await.pop()
         self._to_await.append(work)
         return work
 
@@ -285,7 +287,7 @@ class Journal:
             for key, failure in self.failures.items():
                 if id(failure) in causes:
                     self.forget(key)
-        unstarted = [x for x in self._to_await if inspect.getcoroutinestate(x) == "CORO_CREATED"]
+        unstarted = list(filter(_is_unstarted, self._to_await))
         for each in unstarted:
             each.close()
         if unstarted and self.ending is None and error is None:
@@ -305,6 +307,10 @@ class Journal:
 
 def step_of(row: Mapping[str, Any]) -> Step:
     return Step(row["args"], row["value"], row["timed_out"], row["failed"])
+
+
+def _is_unstarted(work: Coroutine[Any, Any, Any]) -> bool:
+    return inspect.getcoroutinestate(work) == inspect.CORO_CREATED
 
 
 def _ask_from_thread(store: Steps, call: StepCall) -> Any:
