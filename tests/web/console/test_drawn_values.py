@@ -128,6 +128,34 @@ def test_samples_grow_rare_as_a_batch_goes_on_and_go_with_its_ledger(own):
     assert samples_after("0s") == 0
 
 
+@pytest.mark.parametrize("pause", ["by hand", "trial"])
+@pytest.mark.parametrize("then", ["nothing", "resume", "stop", "mark"])
+def test_a_batchs_chart_leaves_out_a_pause_and_has_every_item(own, worker, pause, then):
+    by_hand = worker()
+    run = own.client.submit("send", items=range(6), first=4 if pause == "trial" else None)
+    claimed = by_hand.items(by_hand.open(run), 4)
+    by_hand.items(run, 0, claimed[:3])
+    if pause == "by hand":
+        run.pause()
+    by_hand.items(run, 0, claimed[3:])
+    assert by_hand.conclude(run).state == "paused"
+    own.sql("""update taskcore.runs set started_at = started_at - interval '1 day';
+               update taskcore.batch_samples set at = at - interval '1 day'""")
+    if then == "resume":
+        by_hand.items(run, 0, by_hand.items(run.resume(), 2))
+        by_hand.conclude(run)
+    elif then == "stop":
+        run.stop()
+    elif then == "mark":
+        own.client.mark(run, "skipped")
+
+    stored = by_hand.value("select taskcore.batch_samples_of(%s, 99)", run.id)
+    drawn = charts.of_batch([Sample(*each) for each in stored or ()])
+    assert sum(bar.about["done"] for bar in drawn.rate.bars) == (6 if then == "resume" else 4)
+    assert drawn.seconds_a_bar < 86_400 / charts.BARS / 2
+    assert len(drawn.restarts) == (then == "resume")
+
+
 @given(st.lists(st.tuples(st.floats(0.001, 1e5), st.integers(0, 10**6), st.booleans()), min_size=1))
 def test_a_batchs_bars_add_up_to_its_items_and_stay_inside_the_plot(steps):
     samples = [Sample(1.8e9, 0, 0, True)]

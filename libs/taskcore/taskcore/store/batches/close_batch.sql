@@ -67,6 +67,7 @@ end $$;
 -- Pauses a locked, open batch although nobody has asked, and so alerts.
 create or replace function taskcore.pause_batch(r taskcore.runs, p_alert_kind text, p_reason json)
 returns void language sql {INDEXED} as $$
+    select taskcore.sample_batch(r);
     update taskcore.runs set state = 'paused', deadline = null, halt_reason = p_reason where id = r.id;
     select taskcore.record_alert(
         p_alert_kind, r.id || ' ' || date_part('epoch', clock_timestamp()), r.task, r.id, p_reason);
@@ -101,7 +102,7 @@ begin
     where id > r.ledger_id and id < r.ledger_id + {LEDGER_SPAN} and state <> 'succeeded';
     -- `keep` may have deleted the skipped items, so only the counters know how many there are.
     select skipped into v_skipped from taskcore.ledger_counts(r.ledger_id);
-    perform taskcore.sample_batch(r) where r.started_at is not null and r.finished_at is null;
+    perform taskcore.sample_batch(r) where r.finished_at is null;
     delete from taskcore.worker_counters where run_id = r.id;
     update taskcore.ledgers
     set skipped = v_skipped, failed = c.failed, in_doubt = c.in_doubt,

@@ -12,7 +12,7 @@ class Sample(NamedTuple):
     at: float
     done: int
     failed: int
-    is_start: bool  # of an attempt
+    is_start: bool  # of an attempt, or after a pause
 
 
 def take(database: Database) -> None:

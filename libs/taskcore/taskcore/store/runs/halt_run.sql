@@ -40,6 +40,9 @@ end $$;
 create or replace function taskcore.halt_locked_run(r taskcore.runs, p_halt text, p_reason json)
 returns void language plpgsql {INDEXED} as $$
 begin
+    if r.ledger_id is not null and r.worker_id is null then
+        perform taskcore.sample_batch(r);
+    end if;
     if (r.state = 'running' and r.worker_id is not null)
         or (p_halt = 'stop' and r.ledger_id is not null and r.started_at is not null
             and r.state in ('running', 'paused'))

@@ -25,6 +25,7 @@ begin
     elsif v_refusal is not null then
         return v_refusal;
     elsif r.state::text <> p_state and not p_dry_run then
+        perform taskcore.sample_batch(r) where r.state = 'paused';
         -- A paused batch still has worker counters. An ended run has none, so add them to the ledger.
         with gone as (delete from taskcore.worker_counters where run_id = r.id)
         update taskcore.ledgers

@@ -29,6 +29,7 @@ begin
     elsif r.ledger_id is not null and r.started_at is not null then
         -- When a worker sees `resumed_at`, it interrupts its items that are still stuck in flight.
         update taskcore.worker_counters set resumed_at = clock_timestamp() where run_id = p_run and running > 0;
+        perform taskcore.sample_batch(r);
         perform taskcore.open_batch(p_run, t);
     else
         -- A workflow that was suspended looks at its wait again.

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from itertools import zip_longest
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -111,7 +111,7 @@ class _Stretch(NamedTuple):
 
 
 def of_batch(samples: Sequence[Sample]) -> BatchCharts | None:
-    """The time between two attempts is left out, so that a retry on the next day hides nothing."""
+    """Pauses and the time between attempts are left out, so that a long break hides nothing."""
     if not (stretches := list(_stretches(samples))):
         return None
     whole = stretches[-1].end
@@ -141,9 +141,16 @@ def of_batch(samples: Sequence[Sample]) -> BatchCharts | None:
 
 def _stretches(samples: Sequence[Sample]) -> Iterator[_Stretch]:
     worked = 0.0
-    for first, last in pairwise(samples):
-        if not last.is_start and last.at > first.at:
-            yield _Stretch(worked, worked := worked + last.at - first.at, first, last)
+    for first, last, later in zip_longest(samples[:-1], samples[1:], samples[2:]):
+        # A paused batch that is stopped leaves a start after which nothing has happened.
+        is_idle = worked and first.is_start and not later and last.done == first.done
+        if last.is_start or last.at <= first.at or is_idle:
+            continue
+        if later and later.is_start:  # items that were in flight at a pause have ended since
+            last = last._replace(
+                done=max(last.done, later.done), failed=max(last.failed, later.failed)
+            )
+        yield _Stretch(worked, worked := worked + last.at - first.at, first, last)
 
 
 def _slice(stretches: Sequence[_Stretch], start: float, end: float) -> dict[str, Any]:
