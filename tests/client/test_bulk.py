@@ -64,6 +64,21 @@ def test_a_retry_leaves_out_what_is_in_doubt_replaced_or_stopped_unless_named(ow
         assert (done.count, [each.reason_code for each in done.left_out]) == (0, [code])
 
 
+def test_a_retry_leaves_out_runs_that_were_skipped_unless_named(own, worker):
+    own.sql("update taskcore.tasks set expires = 60 where name = 'send'")
+    expired, declined = (own.client.submit("send").id for _ in range(2))
+    own.sql("update taskcore.runs set due_at = now() - interval '1h' where id = %s", expired)
+    own.sql("select taskcore.sweep_runs()")
+    by_hand = worker()
+    by_hand.runs("send", 0, [by_hand.runs("send", 1)[0] | {"outcome": "skipped", "error": "No."}])
+    plain = failed(own)
+
+    done = own.client.retry_many(task="send")
+    assert done.targets == plain
+    assert sorted(reasons(done.left_out)["left_out_of_retry", "skipped"]) == [expired, declined]
+    assert own.client.retry_many(state="skipped").targets == [expired, declined]
+
+
 def test_it_reaches_what_was_counted_and_reports_what_it_could_not_change(own, monkeypatch):
     client = own.client
     monkeypatch.setattr(runs, "CANDIDATES", 4)
@@ -159,6 +174,26 @@ def test_timers_are_cancelled_unless_they_have_moved(own):
         "counted_timer_is_gone": ["user-2"],
     }
     assert [timer.key for timer in client.timers()] == ["user-1", "other", "user-new"]
+
+
+@pytest.mark.parametrize("bound", [{"start": "2020-01-01T00:00Z"}, {"end": "2999-01-01T00:00Z"}])
+def test_a_filter_by_time_ends_no_recurring_timer(own, bound):
+    client = own.client
+    client.schedule("send", "once", delay="9d")
+    client.schedule("send", "weekly", every="7d")
+    done = client.unschedule_many(**bound)
+    assert [timer["key"] for timer in done.targets] == ["once"]
+    [left_out] = done.left_out
+    assert (left_out.reason_code, left_out.count) == ("recurring_left_out", 1)
+    assert client.unschedule_many(task="send").targets == left_out.targets
+
+
+def test_a_timer_that_was_made_to_recur_after_the_count_stays(own):
+    own.client.schedule("send", "k", delay="9d")
+    counted = own.client.unschedule_many(task="send", dry_run=True)
+    own.client.schedule("send", "k", every="7d")
+    [refused] = own.client.unschedule_many(counted=counted).refused
+    assert (refused.reason_code, len(own.client.timers())) == ("counted_timer_has_moved", 1)
 
 
 def test_it_refuses_to_act_on_everything_by_mistake(own, monkeypatch):

@@ -451,3 +451,13 @@ def test_a_tick_that_has_outlived_its_timer_is_cancelled_too(own, scanner, in_bu
     else:
         assert own.client.unschedule("digest", "k", tenant="t") == "cancelled"
     assert (own.client.timers(), states(own)) == ([], [])
+
+
+def test_a_timer_that_has_ticked_since_it_was_counted_is_still_cancelled(own, scanner, worker):
+    hourly(own)
+    scanner.rewind()
+    counted = own.client.unschedule_many(task="digest", dry_run=True)
+    scanner.look()
+    assert len(worker().runs("digest", 1)) == 1
+    assert own.client.unschedule_many(counted=counted).count == 1
+    assert own.client.timers() == []

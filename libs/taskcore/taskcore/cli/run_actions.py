@@ -72,8 +72,8 @@ def stop(run: str | None, reason: str | None, as_json: bool, **many: Any) -> Non
 def retry(run: str | None, everything: bool, wait: bool, as_json: bool, **many: Any) -> None:
     """Try a run again, or all that match; of a batch, only the items that failed or never ran.
 
-    With filters, it leaves out runs that are in doubt, replaced or stopped, unless --state names
-    that.
+    With filters, it leaves out runs that are in doubt, replaced, stopped or skipped, unless
+    --state names that.
     """
     client = connect()
     if filters.names_one(run, "RUN", many, wait):

@@ -584,6 +584,7 @@ VISIBLE = {
     "filter_is_empty": "name",
     "left_out_of_retry": "run state",
     "trial_left_out": "run",
+    "recurring_left_out": "",
     "not_counted": "",
     "searched_day_is_no_date": "value",
     "searched_param_unreadable": "value",

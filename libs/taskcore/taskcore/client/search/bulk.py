@@ -21,7 +21,7 @@ from taskcore.client.search.searches import SearchVerbs
 from taskcore.model import subjects
 from taskcore.model.errors import InvalidInput
 from taskcore.model.records.bulk import MOST_TARGETS, BulkFields
-from taskcore.model.sentences import from_json, sentence
+from taskcore.model.sentences import from_json, sentence, to_json
 from taskcore.model.states import ENDED, RUN_STATES
 from taskcore.model.times import to_instant
 from taskcore.model.values import checked_name, checked_tenant
@@ -32,6 +32,13 @@ from taskcore.store.search import runs
 
 Counted = Mapping[str, Any] | None
 _NAMED_LEFT_OUT = 100
+_RECURRING_LEFT_OUT = to_json(
+    sentence(
+        "recurring_left_out",
+        "The timer recurs, and a cancel would end all its ticks. A filter by time leaves such "
+        "timers out.",
+    )
+)
 _UNFINISHED = [state for state in RUN_STATES if state not in ENDED]
 # With no state named, these are the only runs that each action can change.
 _STATES_FOR = {"stop": _UNFINISHED, "pause": _UNFINISHED, "resume": ["paused", "running"]}
@@ -47,8 +54,8 @@ class BulkVerbs(SearchVerbs[R]):
         counted: Counted = None,
         **filters: Unpack[RunFilters],
     ) -> Plan[BulkFields]:
-        """Retry the runs that match, but not those in doubt, replaced or stopped, unless that is
-        the `state`. The filters are those of `runs`.
+        """Retry the runs that match, but not those in doubt, replaced, stopped or skipped, unless
+        that is the `state`. The filters are those of `runs`.
 
         A `dry_run` only counts. Pass its result as `counted`, and exactly those runs are retried.
         """
@@ -86,17 +93,31 @@ class BulkVerbs(SearchVerbs[R]):
         self, *, dry_run: bool = False, counted: Counted = None, **filters: Unpack[TimerFilters]
     ) -> Plan[BulkFields]:
         """Cancel the timers that match the filters of `timers`. The options are those of
-        `retry_many`. A timer that is moved after it was counted stays."""
+        `retry_many`. A timer that is moved after it was counted stays. With `start` or `end`,
+        recurring timers are left out."""
         _check_filters(filters, counted)
+        left_out: list[Refusal] = []
         if counted is None:
-            found = yield from self._find_timers(MOST_TARGETS + 1, count(), **filters)
-            targets, as_of = list(map(timer_target, _bounded(found))), (yield from bulk.now())
+            targets, left_out = yield from self._count_timers(filters)
+            as_of = yield from bulk.now()
         else:
             given, as_of = _read_counted(counted, "unschedule")
             targets = list({tuple(t.values()): t for t in map(timer_target, given)}.values())
         tenant = checked_tenant(filters.get("tenant"))
         refused = [] if dry_run else (yield from bulk.cancel_timers(targets, tenant))
-        return _report("unschedule", targets, as_of, [], refused)
+        return _report("unschedule", targets, as_of, left_out, refused)
+
+    def _count_timers(self, filters: TimerFilters) -> Plan[tuple[list[Any], list[Refusal]]]:
+        found = yield from self._find_timers(MOST_TARGETS + 1, count(), **filters)
+        by_time = filters.get("start") is not None or filters.get("end") is not None
+        targets, left_out = [], []
+        for timer in _bounded(found):
+            # A span of time matches one tick, but a cancel would end them all.
+            if by_time and (timer["cron"] or timer["every"]):
+                left_out.append({"targets": [timer_target(timer)], "reason": _RECURRING_LEFT_OUT})
+            else:
+                targets.append(timer_target(timer))
+        return targets, _by_reason(left_out, _NAMED_LEFT_OUT)
 
     def _on_runs(
         self,
@@ -202,7 +223,7 @@ def _by_reason(refusals: Iterable[Refusal], named: int | None = None) -> list[Re
     groups: dict[object, Refusal] = {}
     for each in refusals:
         reason = each["reason"]
-        kind = reason["code"], (reason["args"] or {}).get("state")
+        kind = reason["code"], (reason.get("args") or {}).get("state")
         group = groups.setdefault(kind, {"count": 0, "targets": [], "reason": reason})
         group["count"] += each.get("count", len(each["targets"]))
         group["targets"] += each["targets"]

@@ -1,5 +1,5 @@
 -- Which of these runs the action would change: the `targets`, and groups of those that it `left_out`.
--- A retry leaves out runs that are in doubt, replaced or stopped, unless p_named is that state.
+-- A retry leaves out runs that are in doubt, replaced, stopped or skipped, unless p_named is that state.
 -- A resume leaves out a batch whose trial is over, unless the runs were p_picked one by one.
 create or replace function taskcore.count_runs(
     p_runs bigint[], p_action text, p_all boolean, p_named text, p_picked boolean
@@ -24,12 +24,13 @@ begin
                          from judged where reason is not null)));
 end $$;
 
--- Someone has stopped, replaced or marked these on purpose, or must first find out what they did.
+-- These were stopped, replaced, marked or skipped on purpose (as by `expires` or `overlap`), or someone must
+-- first find out what they did.
 create or replace function taskcore.left_out_of_retry(r taskcore.runs, p_named text) returns json
 language sql stable as $$
     select taskcore.reason('left_out_of_retry', json_build_object('run', r.id, 'state', standing))
     from (values ('replaced', taskcore.is_replaced(r)), ('in_doubt', taskcore.is_in_doubt(r)),
-                 ('stopped', r.state = 'stopped'),
+                 (r.state::text, r.state in ('stopped', 'skipped')),
                  (r.state::text, r.ledger_id is not null and r.ended_by = 'mark' and r.state <> 'failed')
          ) standings (standing, holds)
     where holds and r.finished_at is not null and standing is distinct from p_named limit 1

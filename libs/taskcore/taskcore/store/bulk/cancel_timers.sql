@@ -1,5 +1,5 @@
 -- Cancels those of these timers that are as they were counted: each has a `task`, `key`, `tenant` and
--- `at`. A recurring timer moves by itself, so its time is not compared.
+-- `at`. A recurring timer moves by itself, so it also counts as unchanged once it has passed that time.
 -- It waits for locks, and answers, as taskcore.act_on_runs does.
 create or replace function taskcore.cancel_timers(p_timers json, p_tenant text) returns json
 language plpgsql {INDEXED} as $$
@@ -14,7 +14,8 @@ begin
     perform set_config('lock_timeout', '100ms', true) where v_count > 1;
     for v_timer in select json_array_elements(p_timers) loop
         select * into c from json_to_record(v_timer) counted (task text, key text, tenant text, at timestamptz);
-        select case when due_at <> c.at and recurrence is null then 'moved' end into v_answer from taskcore.timers
+        select case when due_at <> c.at and (recurrence is null or c.at > done_to) then 'moved' end
+        into v_answer from taskcore.timers
         where task = c.task and key = c.key and tenant = coalesce(c.tenant, '')
           and (p_tenant is null or tenant = p_tenant) is true for update;
         v_answer := case when found or (p_tenant is null or c.tenant = p_tenant)

@@ -147,7 +147,7 @@ def list_timers(
 
 @router.post("/runs/retry", response_model=shapes.Bulk)
 def retry_many(once: OnceAfter, body: RetryMany) -> Response:
-    """Retry those that match, but none in doubt, replaced or stopped unless that is the `state`."""
+    """Retry those that match. One in doubt, replaced, stopped or skipped needs that `state`."""
     return once(lambda access: answer(access.retry_many(**_arguments(body))))
 
 
