@@ -1,4 +1,4 @@
-"""The guides to task files, followed with the test's own hosts and paths."""
+"""The guides to task files and to moving jobs, followed with the test's own hosts and paths."""
 
 import re
 import shlex
@@ -126,3 +126,23 @@ def test_a_package_adds_a_kind(page, reader):
     assert run.wait(timeout=120).result == {"sent": 1}, run.error
     sent = (reader.folder / "sent").read_text()
     assert "hunter22" in sent and "Close the books for 2026-03-01." in sent
+
+
+@pytest.mark.follows("docs/airflow.md")
+def test_a_backfill_passes_each_days_result_downstream(page, reader):
+    reader.define(page.take("python"), "sales.py")
+    reader.fleet.up()
+    reader.sh(page.take("sh", replacing={"taskcore up sales.py --detach": ""}))
+    until(lambda: len(reader.client.runs(task="load")) >= 3)
+    days = {f"loaded 120 rows for 2026-03-0{day}" for day in (1, 2, 3)}
+    assert days <= {run.result for run in reader.ended("load")}
+
+
+@pytest.mark.follows("docs/xxl-job.md")
+def test_a_job_with_a_quartz_expression_starts_the_next(page, reader):
+    reader.define(page.take("yaml"), "jobs.yaml")
+    run = reader.client.submit("settle_orders", {"region": "eu"})
+    reader.fleet.up()
+    assert "settling eu" in log_of(reader, run)
+    report = until(lambda: reader.client.runs(task="send_report"))[-1]
+    assert "sending the report" in log_of(reader, report)
