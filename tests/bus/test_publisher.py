@@ -1,8 +1,9 @@
-"""What a master's publisher makes of a refusal."""
+"""What a master's publisher makes of a refusal, and of messages that no queue takes."""
 
 from contextlib import closing
 
 import kombu
+import pika
 import pytest
 
 from taskcore import ServerUnavailable
@@ -22,3 +23,25 @@ def test_refused_news_is_no_fault_but_a_refused_event_is(servers):
         publisher.confirm()
         with pytest.raises(ServerUnavailable, match="refused a message"):
             publisher.store(topology.EVENTS.name, [("id", "a", "{}")])
+
+
+def test_only_the_first_of_many_events_that_no_queue_takes_is_sent(servers):
+    events = [(str(n), ("heard", "heard.too", "later")[n % 3], "{}") for n in range(300)]
+    with (
+        topology.kombu_connection(topology.read_address(servers.broker_url)) as connection,
+        closing(BusPublisher(servers.broker_url)) as publisher,
+    ):
+        publisher.connect()
+        queue = kombu.Queue("some", topology.EVENTS, "heard.#", exclusive=True)(connection)
+        queue.declare()
+
+        def received():
+            taken = iter(lambda: queue.get(no_ack=True), None)
+            return [message.properties["message_id"] for message in taken]
+
+        publisher.store(topology.EVENTS.name, events)
+        assert received() == [id for id, key, _ in events if key != "later"]
+        assert publisher.connect().publish("", "", "{}", pika.BasicProperties()) == 200 + 1 + 1
+        queue.bind_to(topology.EVENTS, "later")
+        publisher.store(topology.EVENTS.name, events)
+        assert received() == [id for id, _, _ in events]

@@ -15,7 +15,7 @@ from taskcore.store.runs import outbox
 _PUBLISHED = Counter("taskcore_events_published", "Endings published on taskcore.events.")
 _ENDED = Counter("taskcore_runs_ended", "Endings of runs, as they are published.", ["state"])
 _ENDED_AS = {state: _ENDED.labels(state) for state in sorted(ENDED)}
-_MOST = 500
+_MOST = 2_000
 
 
 def publish_events(database: Database, publisher: BusPublisher) -> float | None:

@@ -1,6 +1,8 @@
 """Publishes with confirms, and reconnects when it is next used."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pika
@@ -9,6 +11,8 @@ from taskcore.bus import topology
 from taskcore.bus.publishing_connection import PublishingConnection
 
 _NOTIFICATION = pika.BasicProperties(content_type="application/json")
+# A probe waits for its confirm, which takes about as long as sending this many messages.
+_WORTH_A_PROBE = 50
 
 
 class BusPublisher:
@@ -32,15 +36,28 @@ class BusPublisher:
 
     def tell(self, exchange: str, routing_key: str, body: str) -> None:
         """Sends without waiting. The next `confirm` raises if the broker did not get it."""
-        self._publish(exchange, routing_key, body, _NOTIFICATION)
+        with self._sending() as connection:
+            connection.publish(exchange, routing_key, body, _NOTIFICATION)
 
-    def store(self, exchange: str, messages: Iterable[tuple[str, str, str]]) -> None:
-        """Sends persistent messages, each an id, a routing key and a body, and confirms them."""
-        for message_id, routing_key, body in messages:
-            properties = pika.BasicProperties(
-                content_type="application/json", delivery_mode=2, message_id=message_id
-            )
-            self._publish(exchange, routing_key, body, properties)
+    def store(self, exchange: str, messages: Sequence[tuple[str, str, str]]) -> None:
+        """Sends persistent messages, each an id, a routing key and a body, and confirms them.
+
+        The broker drops a message that no queue takes. So if it returns the first of many with one
+        routing key, the others are not sent. The next call asks again.
+        """
+        counts = Counter(routing_key for _, routing_key, _ in messages)
+        unrouted = set()
+        with self._sending() as connection:
+            for message_id, routing_key, body in messages:
+                if routing_key in unrouted:
+                    continue
+                properties = pika.BasicProperties(
+                    content_type="application/json", delivery_mode=2, message_id=message_id
+                )
+                if counts.pop(routing_key, 0) < _WORTH_A_PROBE:
+                    connection.publish(exchange, routing_key, body, properties)
+                elif not connection.probe(exchange, routing_key, body, properties):
+                    unrouted.add(routing_key)
         self.confirm()
 
     def confirm(self) -> None:
@@ -53,10 +70,11 @@ class BusPublisher:
         if connection is not None:
             connection.close()
 
-    def _publish(self, exchange: str, routing_key: str, body: str, properties: Any) -> None:
+    @contextmanager
+    def _sending(self) -> Iterator[PublishingConnection]:
         connection = self._connection or self.connect()
         try:
-            connection.publish(exchange, routing_key, body, properties)
+            yield connection
         except Exception as error:
             self.close()
             raise topology.unavailable(error) from error

@@ -25,6 +25,7 @@ class PublishingConnection:
         self._ahead: set[int] = set()
         self._fault: str | None = None
         self._has_persistent = False
+        self._returned: list[object] | None = None  # only during a probe
         self._sending = threading.Lock()
         self._changed = threading.Condition()
         self._connection = address.connect(_connect)
@@ -61,6 +62,18 @@ class PublishingConnection:
             self._sent += 1
             return self._sent
 
+    def probe(self, exchange: str, routing_key: str, body: str, properties: Any) -> bool:
+        """Publishes and waits. False only if the broker says that no queue took the message.
+
+        No other thread may publish meanwhile.
+        """
+        returned = self._returned = []
+        try:
+            self.wait_for_confirms(self.publish(exchange, routing_key, body, properties, True))
+        finally:
+            self._returned = None
+        return not returned
+
     def wait_for_confirms(self, up_to: int | None = None) -> str | None:
         """Returns the fault, if there is one."""
         last = self._sent if up_to is None else up_to
@@ -83,9 +96,12 @@ class PublishingConnection:
     def close(self) -> None:
         self._connection.abort(timeout=1)
 
-    def _on_return(self, *_: object) -> None:
+    def _on_return(self, *message: object) -> None:
         # A return comes before its confirm, and on the same thread.
-        self._fault = sentence("broker_routed_nowhere", "no queue took a message")
+        if (returned := self._returned) is not None:
+            returned.append(message)
+        else:
+            self._fault = sentence("broker_routed_nowhere", "no queue took a message")
 
     def _on_confirm(self, frame: Any) -> None:
         tag = frame.method.delivery_tag
