@@ -16,8 +16,7 @@ _PACKAGES = {
     "kube-controller-manager": ("kubernetes-server", "1.34"),
     "etcd": ("etcd", "3"),
     "bwrap": ("bubblewrap", "0"),
-    "tini": ("tini", "0"),
-    "python3.13": ("python", "3.13"),
+    "buildah": ("buildah", "1.43"),
     "postgres": ("postgresql", "18"),
     "rabbitmq-server": ("rabbitmq-server", "4.2"),
 }

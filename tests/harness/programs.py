@@ -31,7 +31,7 @@ def program(name):
     if name in _CONDA:
         return _find(name, fetched(*_CONDA[name]))
     if name in _UNPACKED:
-        return _find(name, _unpacked(_UNPACKED[name]) / "usr")
+        return _find(name, unpacked(_UNPACKED[name]) / "usr")
     _apt("update")
     _apt("install", "--yes", "--no-install-recommends", _INSTALLED[name])
     return _find(name)
@@ -42,7 +42,8 @@ def _find(name, prefix=None):
     return shutil.which(name, path=path)
 
 
-def _unpacked(package):
+def unpacked(package):
+    """The folder that holds the files of a Debian package, which is not installed."""
     root = cache() / f"debian-{package}"
     if not root.exists():
         root.parent.mkdir(parents=True, exist_ok=True)

@@ -1,13 +1,25 @@
+import shutil
+
 import pytest
 
+from tests.deploy.files import IMAGE
 from tests.harness.fleet import ROOT
 from tests.production.deploy.cluster import Cluster
-from tests.production.deploy.image import build
+from tests.production.deploy.image import Buildah
 
 
 @pytest.fixture(scope="package")
-def image(tmp_path_factory):
-    return build((ROOT / "Dockerfile").read_text(), ROOT, tmp_path_factory.mktemp("image"))
+def buildah(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("images")
+    yield Buildah(folder)
+    shutil.rmtree(folder)  # some gigabytes
+
+
+@pytest.fixture(scope="package")
+def image(buildah):
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    buildah.add_base_of(dockerfile)
+    return buildah.build(dockerfile, ROOT, IMAGE)
 
 
 @pytest.fixture(scope="package")

@@ -1,33 +1,39 @@
-"""Follows a Dockerfile without an engine. conda-forge's Python and tini stand in for Debian's."""
+"""Builds a Dockerfile with buildah, which needs root here but no engine and no registry.
+
+Debian from debootstrap stands in for the base image, which is that Debian with its own Python.
+"""
 
 import json
 import os
 import re
-import shutil
+import resource
+import ssl
 import tempfile
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.deploy.files import instructions
+from taskcore.stack.fetch import cache
 from tests.deploy.tools import output_of, tool
-from tests.production.deploy.sandbox import bubblewrap
+from tests.harness.programs import unpacked
 
-_FOLDERS = ("/src", "/opt/taskcore", "/app")
+_BASE = """
+FROM scratch
+COPY . /
+ENV PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin
+"""
 
 
 @dataclass
 class Image:
-    root: Path | None = None
+    root: Path | None = None  # None stands for this machine's own programs
     env: dict = field(default_factory=dict)
     workdir: str = "/"
     user: int = 0
     entrypoint: list = field(default_factory=list)
+    container: str = ""
 
     def at(self, path):
         return self.root / Path(self.workdir, path).relative_to("/")
-
-    def folders(self):
-        return [(self.at(folder), folder) for folder in _FOLDERS] if self.root else []
 
 
 def with_programs(*programs, **env):
@@ -35,63 +41,72 @@ def with_programs(*programs, **env):
     return Image(env={"PATH": ":".join(path), **env})
 
 
-def build(dockerfile, context, scratch, known=None):
-    stages = dict(known or {})
-    for keyword, rest in instructions(dockerfile):
-        if keyword == "FROM":
-            base, _, name = rest.partition(" AS ")
-            image = stages[name] = _from(stages.get(base) or _python(base), scratch)
-        elif keyword == "COPY":
-            *sources, target = [word for word in rest.split() if not word.startswith("--")]
-            stage = re.search(r"--from=(\w+)", rest)
-            for source in sources:
-                _copy(stages[stage[1]].at(source) if stage else context / source, image.at(target))
-        elif keyword == "RUN":
-            if not rest.startswith("apt-get"):  # which needs Debian's own file system
-                _run(image, rest)
-        elif keyword == "ENV":
-            pairs = rest.replace("$PATH", image.env["PATH"]).split()
-            image.env = image.env | dict(pair.split("=") for pair in pairs)
-        elif keyword == "WORKDIR":
-            image.workdir = rest
-        elif keyword == "USER":
-            image.user = int(rest.partition(":")[0])
-        elif keyword == "ENTRYPOINT":
-            image.entrypoint = json.loads(rest)
-        else:
-            assert keyword == "CMD", f"{keyword} is not followed here"
-    return image
+class Buildah:
+    """Keeps its images in `folder`, as plain copies."""
+
+    def __init__(self, folder):
+        assert os.geteuid() == 0, "debootstrap and buildah need root to build the image."
+        self._folder = folder
+        # buildah refuses to start without netavark, although the machine's network is used.
+        netavark = unpacked("netavark") / "usr/lib/podman"
+        (folder / "containers.conf").write_text(f'[engine]\nhelper_binaries_dir = ["{netavark}"]')
+        self._words = [
+            *("env", f"CONTAINERS_CONF={folder}/containers.conf", "BUILDAH_ISOLATION=chroot"),
+            *(tool("buildah"), "--storage-driver=vfs"),
+            *(f"--root={folder}/store", f"--runroot={folder}/run"),
+        ]
+        policy = tool("buildah").parent.parent / "etc/containers/policy.json"
+        self._options = [f"--signature-policy={policy}", "--pull=never"]
+        # By default buildah asks for higher limits than some machines give.
+        for name, limit in ("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC):
+            self._options.append("--ulimit={}={}:{}".format(name, *resource.getrlimit(limit)))
+
+    def add_base_of(self, dockerfile):
+        base, python, release = re.match(r"FROM (python:([\d.]+)-slim-(\w+))", dockerfile).groups()
+        root = _debian(release)
+        assert (root / f"usr/bin/python{python}").exists(), f"{release} has another Python"
+        self._build(_BASE, root, f"docker.io/library/{base}")
+
+    def build(self, dockerfile, context, tag):
+        # pip trusts the authorities that this machine trusts. They do not stay in the image.
+        authorities = ssl.get_default_verify_paths().cafile
+        self._build(
+            dockerfile,
+            context,
+            tag,
+            f"--volume={authorities}:/etc/ssl/certs/ca-certificates.crt:ro",
+        )
+        container = output_of(*self._words, "from", *self._options, tag).strip()
+        config = json.loads(output_of(*self._words, "inspect", container))["OCIv1"]["config"]
+        return Image(
+            root=Path(output_of(*self._words, "mount", container).strip()),
+            env=dict(pair.split("=", 1) for pair in config["Env"]),
+            workdir=config["WorkingDir"],
+            user=int(config["User"].partition(":")[0]),
+            entrypoint=config["Entrypoint"],
+            container=container,
+        )
+
+    def output_of(self, image, *command):
+        """Runs as the image's user, with the files' real owners."""
+        return output_of(*self._words, "run", image.container, "--", *command)
+
+    def _build(self, dockerfile, context, tag, *options):
+        (file := self._folder / "Dockerfile").write_text(dockerfile)
+        options = (*self._options, *options, f"--file={file}", f"--tag={tag}")
+        output_of(*self._words, "build", *options, context)
 
 
-def _python(base):
-    return with_programs(tool("python" + re.match(r"python:([\d.]+)-slim", base)[1]), tool("tini"))
-
-
-def _from(base, scratch):
-    image = replace(base, root=Path(tempfile.mkdtemp(prefix="image", dir=scratch)))
-    for folder, _ in image.folders():
-        folder.mkdir(parents=True)
-    if base.root:
-        shutil.copytree(base.root, image.root, symlinks=True, dirs_exist_ok=True)
-    return image
-
-
-def _copy(source, target):
-    if source.is_file():
-        shutil.copy(source, target)
-    else:
-        built = source.match("opt/taskcore")
-        ignore = None if built else shutil.ignore_patterns("__pycache__")
-        shutil.copytree(source, target, symlinks=True, ignore=ignore, dirs_exist_ok=True)
-
-
-def _run(image, script):
-    # The rest of the machine shows, for pip's own settings.
-    own = {"/proc", "/dev", "/tmp", "/opt", *_FOLDERS}
-    visible = [*Path("/").iterdir(), *Path("/opt").glob("*")]
-    visible = [path for path in visible if str(path) not in own]
-    inherited = {name: value for name, value in os.environ.items() if "PYTHON" not in name}
-    with tempfile.TemporaryDirectory() as tmp:
-        mounts = [(*each, True) for each in [*image.folders(), (tmp, "/tmp")]]
-        words = bubblewrap(image.user, mounts, visible, image.workdir)
-        output_of(*words, "sh", "-c", script, env=inherited | {"TMPDIR": "/tmp"} | image.env)
+def _debian(release):
+    root = cache() / f"debian-{release}"
+    if not root.exists():
+        debootstrap = unpacked("debootstrap") / "usr"
+        with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
+            output_of(
+                *("env", f"DEBOOTSTRAP_DIR={debootstrap}/share/debootstrap"),
+                *(debootstrap / "sbin/debootstrap", "--variant=minbase"),
+                *("--include=python3-venv,python-is-python3,ca-certificates", release),
+                f"{scratch}/root",
+            )
+            Path(scratch, "root").rename(root)
+    return root

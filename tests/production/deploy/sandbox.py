@@ -1,4 +1,4 @@
-"""A stand-in for a container: its own user, mounts and process 1, on this machine's /usr.
+"""A stand-in for a container: an image's files, with its own user, mounts and process 1.
 
 It shares the machine's network, so each gets a loopback address in place of 0.0.0.0.
 """
@@ -28,15 +28,29 @@ def own_address(*ports):
     return address
 
 
-def bubblewrap(user, mounts, visible, folder="/"):
+def _bubblewrap(image, user, mounts):
     """The words before a command. `mounts` are (source, target, writable)."""
     words = [tool("bwrap"), "--unshare-user", "--unshare-pid", "--uid", user, "--gid", user]
-    words += ["--proc", "/proc", "--dev", "/dev", "--chdir", folder]
-    for path in visible:
-        words += ["--ro-bind-try", path, path]
+    if image.root:
+        words += ["--ro-bind", image.root, "/"]
+        for source, target, _ in mounts:
+            _make_mount_point(image.at(target), like=Path(source))
+    else:
+        for path in *_SYSTEM, cache():
+            words += ["--ro-bind-try", path, path]
+    words += ["--proc", "/proc", "--dev", "/dev", "--chdir", image.workdir]
     for source, target, writable in mounts:
         words += ["--bind" if writable else "--ro-bind", source, target]
     return [*map(str, words), "--remount-ro", "/"]
+
+
+def _make_mount_point(path, like):
+    """An engine does so before it makes the root read-only."""
+    if like.is_dir():
+        path.mkdir(parents=True, exist_ok=True)
+    else:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
 
 
 class Sandbox:
@@ -47,16 +61,13 @@ class Sandbox:
         etc = {
             "hosts": "".join(f"{at} {host}\n" for host, at in known.items()),
             "nsswitch.conf": "hosts: files\n",
-            "passwd": f"user:x:{user}:{user}::{image.env.get('HOME', '/')}:/bin/sh\n",
         }
+        if not image.root:
+            etc["passwd"] = f"user:x:{user}:{user}::{image.env.get('HOME', '/')}:/bin/sh\n"
         for file, text in etc.items():
             (self.folder / file).write_text(text)
-        for _, target, _ in mounts:
-            if target.startswith("/app/"):  # an engine makes these before the root is read-only
-                image.at(target).mkdir(exist_ok=True)
-        fixed = [*image.folders(), *((self.folder / file, f"/etc/{file}") for file in etc)]
-        mounts = [*((*each, False) for each in fixed), *mounts]
-        self._words = bubblewrap(user, mounts, [*_SYSTEM, cache()], image.workdir)
+        fixed = [(self.folder / file, f"/etc/{file}", False) for file in etc]
+        self._words = _bubblewrap(image, user, [*fixed, *mounts])
         self._words += ["--unshare-uts", "--hostname", name]
         self._env = image.env | {"HOSTNAME": name} | env
 
