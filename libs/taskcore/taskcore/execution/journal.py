@@ -128,7 +128,7 @@ class Journal:
         if not on_event_loop():
             return finish(work)
         while self._to_await and not _is_unstarted(self._to_await[-1]):
-            self._to_await.pop()
+            del self._to_await[-1]
         self._to_await.append(work)
         return work
 
