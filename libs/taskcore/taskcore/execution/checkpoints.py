@@ -12,7 +12,7 @@ from typing import Any
 from taskcore.execution.attempt import Attempt
 from taskcore.execution.journal import CALLING, Journal, Step, StepKey, journal_of, pause, step_of
 from taskcore.execution.journal import on_event_loop as on_loop
-from taskcore.execution.outcome import CHECKPOINT, LOST, RETURNED, describe
+from taskcore.execution.outcome import CHECKPOINT, LOST, RETURNED, describe, outcome_of_error
 from taskcore.execution.ports import Disconnected, NoConnection, Transaction
 from taskcore.execution.stored_errors import error_form, error_from
 from taskcore.execution.transaction_scope import SWALLOWED, using
@@ -193,7 +193,7 @@ class _Call:
                     if transaction.is_aborted():
                         raise TaskcoreError(SWALLOWED)
                 except Exception as error:
-                    await transaction.undo()
+                    await transaction.undo(outcome_of_error(0, 0, error))
                     await transaction.commit(None, ())  # with nothing to record, it rolls back
                     is_clean = True
                     self._note_failure(error)

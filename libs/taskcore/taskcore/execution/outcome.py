@@ -30,7 +30,8 @@ NO_RETRY = "no_retry"  # the `result` of a failure that `retry_on` leaves out
 # The kinds that the log, Sentry, spans and `ctx.is_failure` count as failures.
 FAILURES = frozenset({FAILED, REJECTED, IN_DOUBT, LOST, UNFIT})
 
-_DEADLOCK_DETECTED = "40P01"
+DEADLOCK_DETECTED = "40P01"
+DISK_FULL = "53100"
 Classes = tuple[type[BaseException], ...]
 
 
@@ -47,7 +48,7 @@ class Outcome(NamedTuple):
     result: str | None = None
     error: str | None = None
     wait: float = 0.0
-    is_deadlock: bool = False  # PostgreSQL failed the handler's statement to end a deadlock
+    sqlstate: str | None = None  # of a failure that PostgreSQL raised in the handler
     raised: Classes = ()  # the class of a failure's exception; of a group, then its members' too
 
     def is_retried_on(self, retry_on: Classes) -> bool:
@@ -74,13 +75,16 @@ def outcome_of_error(
     if isinstance(error, Unavailable):
         wait = getattr(error, "wait", Unavailable().wait)  # a subclass may skip __init__
         return Outcome(id, attempt, UNAVAILABLE, error=text, wait=wait)
-    # An ORM raises its own exception from the driver's.
-    causes = error, getattr(error, "__cause__", None)
-    is_deadlock = any(getattr(type(x), "sqlstate", None) == _DEADLOCK_DETECTED for x in causes)
     raised = (type(error), *_members(error)) if isinstance(error, BaseException) else ()
     if any(issubclass(each, MemoryError) for each in raised):
         OutOfMemory.was_raised = True
-    return Outcome(id, attempt, FAILED, error=text, is_deadlock=is_deadlock, raised=raised)
+    return Outcome(id, attempt, FAILED, error=text, sqlstate=_sqlstate_of(error), raised=raised)
+
+
+def _sqlstate_of(error: BaseException | str) -> str | None:
+    # An ORM raises its own exception from the driver's.
+    causes = error, getattr(error, "__cause__", None)
+    return next(filter(None, (getattr(type(x), "sqlstate", None) for x in causes)), None)
 
 
 def _members(error: BaseException) -> set[type[BaseException]]:

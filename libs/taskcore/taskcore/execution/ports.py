@@ -97,8 +97,8 @@ class Transaction(Protocol):
         """`limit` is the time limit of the work, in seconds."""
 
     async def mark(self) -> None: ...
-    async def undo(self) -> None:
-        """Back to the last mark."""
+    async def undo(self, failure: Outcome | None) -> None:
+        """Back to the last mark. A `failure` from a full disk loses the whole transaction."""
 
     async def commit(
         self, batch: int | None, outcomes: Sequence[Outcome]

@@ -13,6 +13,7 @@ from itertools import chain
 from taskcore.execution.attempt import Attempt, RunFacts
 from taskcore.execution.calls import call_items, call_run
 from taskcore.execution.outcome import (
+    DEADLOCK_DETECTED,
     FAILED,
     LATER,
     LOST,
@@ -119,7 +120,7 @@ async def _share(
             succeeded += outcomes
             continue
         try:
-            await transaction.undo()
+            await transaction.undo(failure)
         except Disconnected:
             # A lost connection is not the handler's failure. After a halt it is expected, since the
             # halt cuts the connection.
@@ -127,7 +128,7 @@ async def _share(
                 raise
         if failure is None:
             done.unrecorded += attempt.each(FAILED, SWALLOWED, items)
-        elif failure.is_deadlock:
+        elif failure.sqlstate == DEADLOCK_DETECTED:
             # The locks of an earlier item in this transaction may have caused the deadlock, so it
             # does not count as this item's failure.
             done.deadlocked = True

@@ -38,7 +38,7 @@ class DjangoTransaction:
     async def mark(self) -> None:
         await _on_orm_thread(self._next_call)
 
-    async def undo(self) -> None:
+    async def undo(self, failure: Outcome | None) -> None:
         self._connection.needs_rollback = True
         await _on_orm_thread(self._next_call)
 

@@ -36,7 +36,7 @@ class CallersTransaction:
     async def mark(self) -> None:
         await self._execute("savepoint taskcore_item")
 
-    async def undo(self) -> None:
+    async def undo(self, failure: Outcome | None) -> None:
         await self._execute("rollback to savepoint taskcore_item")
 
     async def commit(
@@ -49,7 +49,7 @@ class CallersTransaction:
                 "rollback to savepoint taskcore_check"
             )
         except self.db.Error as error:
-            await self.undo()
+            await self.undo(None)
             return cast(Exception, error)
         return None
 

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from taskcore.execution import stalls
-from taskcore.execution.ports import NoConnection
+from taskcore.execution.ports import Disconnected, NoConnection
 from taskcore.model.errors import TaskcoreError
 from taskcore.model.sentences import Sentence, sentence
 from taskcore.store.db.database import Database, IdleConnections
@@ -38,10 +38,13 @@ class SlotConnections:
         self._most = 0
         self._backoff = 0.0
         self._retry_at: float | None = None
+        self._paused_until = 0.0
 
     def room(self, most: int) -> tuple[int, float]:
         """How many slots may use a connection now, and the monotonic time when one more may."""
         self._most = most
+        if time.monotonic() < self._paused_until:
+            return 0, self._paused_until
         if self._retry_at is None:
             return most, math.inf
         with self._lock:
@@ -84,6 +87,14 @@ class SlotConnections:
                 self._backoff = min(2 * self._backoff or _FIRST_BACKOFF, _LONGEST_BACKOFF)
                 self._retry_at = now + self._backoff * random.uniform(0.75, 1)
         return NoConnection(cause)
+
+    def disk_is_full(self, cause: str) -> Disconnected:
+        """A full disk is no failure of the work that meets it, so it counts as a lost connection.
+
+        No such work starts for a while, or else every item of a batch would meet it within seconds.
+        """
+        self._paused_until = time.monotonic() + _LONGEST_BACKOFF
+        return Disconnected(cause)
 
     @contextmanager
     def for_load(self) -> Iterator[Database]:

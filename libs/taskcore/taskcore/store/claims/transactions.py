@@ -13,7 +13,7 @@ import psycopg
 from psycopg.pq import TransactionStatus
 from psycopg.rows import tuple_row
 
-from taskcore.execution.outcome import Outcome, describe
+from taskcore.execution.outcome import DISK_FULL, Outcome, describe
 from taskcore.execution.ports import Disconnected
 from taskcore.model.errors import TaskcoreError
 from taskcore.store.claims.joining import CURRENT_CALL, Orm, TransactionalCall
@@ -101,8 +101,10 @@ class WorkerTransaction:
         self._is_marked = False
         self._begin_call()
 
-    async def undo(self) -> None:
+    async def undo(self, failure: Outcome | None) -> None:
         await self._end_call(is_kept=False)
+        if failure and failure.sqlstate == DISK_FULL:
+            raise self._source.disk_is_full(failure.error or "")
         try:
             try:
                 # Through psycopg, which then forgets statements that were prepared in vain.
@@ -146,6 +148,8 @@ class WorkerTransaction:
         except psycopg.Error as error:
             if self.db.closed or error.sqlstate in (None, GIVEN_UP):
                 raise Disconnected(describe(error)) from error
+            if error.sqlstate == DISK_FULL:
+                raise self._source.disk_is_full(describe(error)) from error
             refusal = error
         with suppress(psycopg.Error):
             await self._roll_back()
