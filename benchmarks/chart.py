@@ -7,16 +7,15 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-# By row and target.
+# By row and target. Those at default settings come first.
 LABELS = {
-    ("noop", "rate, to PgQueuer"): "no-op items · PgQueuer",
-    ("inserts", "rate, to PgQueuer"): "items that insert · PgQueuer",
-    ("waits", "rate, to PgQueuer"): "items that wait · PgQueuer",
-    ("runs", "rate, to PgQueuer"): "separate runs · PgQueuer",
+    ("noop", "default, to PgQueuer"): "no-op items · PgQueuer",
+    ("inserts", "default, to PgQueuer"): "items that insert · PgQueuer",
+    ("runs", "default, to PgQueuer"): "separate runs · PgQueuer",
+    ("burst", "default, to PgQueuer"): "a burst of timers · PgQueuer",
     ("latency", "median, to PgQueuer"): "submit to start · PgQueuer",
     ("lateness", "p99, to PgQueuer"): "timers' lateness · PgQueuer",
     ("lateness", "p99, to it polling"): "timers' lateness · PgQueuer, polling",
-    ("burst", "last start, to PgQueuer"): "a burst of timers · PgQueuer",
     ("chain", "hop, to DBOS"): "a hop · DBOS",
     ("chain", "hop, to Airflow"): "a hop · Airflow",
     ("orm", "rate, to django-tasks-db x2"): "Django tasks · django-tasks-db",
@@ -24,6 +23,11 @@ LABELS = {
     ("children", "rate, to DBOS"): "children · DBOS",
     ("messages", "rate, to Celery"): "messages · Celery",
     ("ssh", "rate, to the loop"): "SSH jobs · a shell loop",
+    ("noop", "tuned, to PgQueuer"): "tuned: no-op items · PgQueuer",
+    ("inserts", "tuned, to PgQueuer"): "tuned: items that insert · PgQueuer",
+    ("runs", "tuned, to PgQueuer"): "tuned: separate runs · PgQueuer",
+    ("burst", "tuned, to PgQueuer"): "tuned: a burst of timers · PgQueuer",
+    ("waits", "rate, to PgQueuer"): "256 items that wait · PgQueuer",
 }
 _WIDTH, _LINE, _TOP = 760, 24, 44
 _EVEN, _DECADE = 300, 150  # where 1 is, and how long a factor of ten

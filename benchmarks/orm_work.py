@@ -44,6 +44,6 @@ class Sale(models.Model):
         app_label = "shop"
 
 
-def sell(number: int) -> None:
+def sell(number: int) -> int:
     product = Product.objects.get(id=number % 1000)
-    Sale.objects.create(number=number, price=product.price)
+    return Sale.objects.create(number=number, price=product.price).id

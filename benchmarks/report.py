@@ -73,7 +73,7 @@ def _cells(verdict: Verdict) -> tuple[str, ...]:
         _number(verdict.figure) + unit,
         "" if verdict.against is None else _number(verdict.against) + unit,
         _number(verdict.value) + judged_in,
-        f"{verdict.comparison} {verdict.limit:g}{judged_in}",
+        f"{verdict.comparison} {verdict.limit:.3g}{judged_in}",
         "yes" if verdict.holds else "NO",
     )
 

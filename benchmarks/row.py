@@ -1,5 +1,6 @@
 """What a row is: sides that each measure figures, and targets over those figures."""
 
+import math
 import operator
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -39,13 +40,18 @@ class Target(NamedTuple):
     over: Figure | float | None = None
     minus: Figure | None = None
 
+    @property
+    def sides(self) -> set[str]:
+        figures = (self.figure, self.over, self.minus)
+        return {each[0] for each in figures if isinstance(each, tuple)}
+
     def judge(self, medians: Mapping[str, Figures]) -> Verdict:
         side, name = self.figure
         value = figure = medians[side][name]
         other = self.over or self.minus
         against = medians[other[0]][other[1]] if isinstance(other, tuple) else other
         if against is not None:
-            value = figure / against if self.over else figure - against
+            value = _ratio(figure, against) if self.over else figure - against
         return Verdict(
             what=self.what,
             unit=name.split()[-1],
@@ -70,3 +76,18 @@ class Row(NamedTuple):
     once: Collection[str] = ()
     # By side. Any other starts from an empty database.
     templates: Mapping[str, Template] = {}
+
+    def only(self, names: Collection[str]) -> "Row":
+        """With just these sides, and the targets that need no other."""
+        return self._replace(
+            sides={name: take for name, take in self.sides.items() if name in names},
+            context={name: take for name, take in self.context.items() if name in names},
+            targets=[target for target in self.targets if target.sides <= set(names)],
+        )
+
+
+def _ratio(figure: float, against: float) -> float:
+    """A count or a coarse clock can read 0. Two zeros are equal, and anything else is endless."""
+    if against:
+        return figure / against
+    return math.copysign(math.inf, figure) if figure else 1.0

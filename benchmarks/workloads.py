@@ -4,12 +4,39 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
+from typing import Any
+
+from benchmarks.stamps import stamp
 
 CHECKPOINTS = 10
 WAIT_SECONDS = 0.02
 WAITING_AT_ONCE = 256
 SUBMIT_EVERY_SECONDS = 0.02
 _SETTLING_SECONDS = 1
+
+
+def customer(number: int) -> dict[str, Any]:
+    """The payload of every job: a run's parameters, or an item's data."""
+    return {"number": number, "name": f"Customer {number}"}
+
+
+def customers(count: int) -> list[dict[str, Any]]:
+    return [customer(number) for number in range(count)]
+
+
+def greet(number: int, name: str, greeting: str = "Hello") -> str:
+    """All that a no-op handler does: it reads its payload, and makes a result."""
+    return f"{greeting}, {name}. Your number is {number}."
+
+
+def length_of_greetings(count: int) -> int:
+    """What a parent finds when it adds up the lengths of its children's results."""
+    return sum(len(greet(**each)) for each in customers(count))
+
+
+def stamp_and_greet(number: int, name: str) -> str:
+    stamp("stamped_run", number)
+    return greet(number, name)
 
 
 def _pauses(count: int, apart: float = SUBMIT_EVERY_SECONDS) -> Iterator[float]:

@@ -14,6 +14,7 @@ from benchmarks.ours import far_timers
 from benchmarks.ours.schema import install
 from benchmarks.row import Figures
 from benchmarks.turn import Turn, verify
+from benchmarks.workloads import customer
 from taskcore import Client
 
 TASK = "stamped_run"
@@ -73,7 +74,7 @@ def scattered_timers(count: int, mark: str) -> list[Timer]:
     at = datetime.now(UTC) + timedelta(days=90)
     numbers = random.Random(0).sample(range(max(count, far_timers.COUNT)), count)
     return [
-        {"key": f"{n}-{mark}", "at": at + timedelta(milliseconds=place), "params": {"number": n}}
+        {"key": f"{n}-{mark}", "at": at + timedelta(milliseconds=place), "params": customer(n)}
         for place, n in enumerate(numbers)
     ]
 

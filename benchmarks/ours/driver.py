@@ -4,11 +4,10 @@ import time
 from datetime import UTC, datetime
 
 from benchmarks.ours.fleet import Fleet
-from benchmarks.ours.schema import SOURCE
 from benchmarks.punctuality import await_starts
 from benchmarks.row import Figures
 from benchmarks.turn import Turn, verify
-from benchmarks.workloads import due_times, paced_calls
+from benchmarks.workloads import customer, customers, due_times, greet, paced_calls
 from taskcore import Publisher
 
 # While the last run is unfinished, this reads one row by its key.
@@ -30,15 +29,17 @@ def batch(turn: Turn, fleet: Fleet, task: str, count: int) -> Figures:
     figures = _finish(turn, began, run.id, count)
     verify("The run's state and error", (run.refresh().state, run.error), ("succeeded", None))
     verify("Items that succeeded", turn.value(_SUCCEEDED_ONCE.format("items")), count)
+    result = turn.value("select result from taskcore.items where key = '0'")
+    verify("The first item's result", result, greet(**customer(0)))
     return figures
 
 
-def runs(turn: Turn, count: int, source: str = SOURCE) -> Figures:
-    client = Fleet(turn, slots=512, source=source).client
+def runs(turn: Turn, fleet: Fleet, count: int) -> Figures:
     began = time.time()
-    submitted = client.submit_many("noop_run", [{}] * count)
+    submitted = fleet.client.submit_many("noop_run", customers(count))
     figures = _finish(turn, began, submitted[-1].id, count)
     verify("Runs that succeeded", turn.value(_SUCCEEDED_ONCE.format("runs")), count)
+    verify("The first run's result", submitted[0].refresh().result, greet(**customer(0)))
     return figures
 
 
@@ -54,8 +55,8 @@ def orm(turn: Turn, count: int) -> Figures:
 
 def paced(turn: Turn, count: int) -> list[float]:
     """The time of each submit call."""
-    client = Fleet(turn, processes=1).client
-    calls = paced_calls(count, lambda number: client.submit("stamped_run", {"number": number}))
+    client = Fleet(turn).client
+    calls = paced_calls(count, lambda number: client.submit("stamped_run", customer(number)))
     await_runs(turn, count)
     return calls
 
@@ -71,7 +72,7 @@ def timer_starts(turn: Turn, fleet: Fleet, count: int, apart_ms: int) -> Figures
     fleet.client.schedule_many(
         "stamped_run",
         [
-            {"key": number, "at": datetime.fromtimestamp(due, UTC), "params": {"number": number}}
+            {"key": number, "at": datetime.fromtimestamp(due, UTC), "params": customer(number)}
             for number, due in enumerate(dues)
         ],
     )
@@ -82,13 +83,13 @@ def timer_starts(turn: Turn, fleet: Fleet, count: int, apart_ms: int) -> Figures
 
 
 def messages(turn: Turn, count: int) -> Figures:
-    Fleet(turn, slots=512)
+    Fleet(turn)
     publisher = turn.cleanup.enter_context(Publisher(turn.broker_url))
     # The first connects, as a peer's producer does before its clock starts.
-    publisher.publish("noop", {"number": 0})
+    publisher.publish("noop", customer(0))
     turn.until("the first message", lambda: turn.sql(_NEWEST_IF_NUMBER, 0))
     began = time.time()
-    publisher.publish_many({"topic": "noop", "body": {"number": n + 1}} for n in range(count))
+    publisher.publish_many({"topic": "noop", "body": customer(n + 1)} for n in range(count))
     published = time.time()
     [(last,)] = turn.until("the last message", lambda: turn.sql(_NEWEST_IF_NUMBER, count))
     figures = _finish(turn, began, last, count)

@@ -8,13 +8,13 @@ from benchmarks.ours.schema import install
 from benchmarks.turn import url_of, verify
 
 COUNT = 10_000_000
-SIDE = "Taskcore, far timers"
+SIDE = "far timers"
 
 # Of the measured task, with keys among its keys, so that no index keeps them out of its way.
 _FILL = """
     insert into taskcore.timers (task, key, tenant, due_at, params)
     select 'stamped_run', n || '-far', '', now() + interval '1 day' + n * interval '1s',
-           ('{"number":' || n || '}')::json
+           json_build_object('number', n, 'name', 'Customer ' || n)
     from generate_series(1, %s) n
 """
 _INDEXES = """

@@ -23,14 +23,18 @@ class Fleet:
         self,
         turn: Turn,
         *,
-        processes: int = 2,
-        slots: int = 128,
+        processes: int | None = None,
+        slots: int | None = None,
         through: str | None = None,
         source: str = SOURCE,
     ) -> None:
-        """`through` is another URL by which the services reach the turn's database."""
+        """The runner gets only the flags that are given.
+
+        `through` is another URL by which the services reach the turn's database.
+        """
         self._turn = turn
-        self.slots = processes * slots
+        given = {"processes": processes, "slots": slots}
+        flags = [f"--{name}={value}" for name, value in given.items() if value]
         turn.environment |= {
             settings.DATABASE_URL: through or turn.database_url,
             settings.BROKER_URL: turn.broker_url,
@@ -38,13 +42,13 @@ class Fleet:
         }
         install(turn.database_url, source)
         self.master = turn.start(COMMAND, "master")
-        self._runner_command = ("runner", source, f"--processes={processes}", f"--slots={slots}")
+        self._runner_command = ("runner", source, *flags)
         self.runner = turn.start(COMMAND, *self._runner_command)
         self.services = (self.master, turn.start(COMMAND, "scanner"), self.runner)
         self.client = turn.cleanup.enter_context(Client(turn.database_url))
         self.client.tasks()  # connects, as a peer's client does before its clock starts
-        turn.when("the workers", "select count(*) >= %s from taskcore.workers", processes)
         turn.until("the services", lambda: all(map(self._ready, self.services)))
+        self.slots = sum(runner.slots for runner in self.client.runners())
 
     def add_runners(self, count: int) -> None:
         """One at a time, so that their starts do not starve each other's heartbeats."""

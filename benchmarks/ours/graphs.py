@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.stamps import stamp
+from benchmarks.workloads import customer, greet, stamp_and_greet
 from taskcore import App
 
 
@@ -14,16 +15,16 @@ def chains(length: int, count: int) -> App:
     for chain in range(count):
         for number in range(length):
             after = [f"chain{chain}_{number - 1}"] if number else []
-            app.task(_stamping("link", number), name=f"chain{chain}_{number}", after=after)
+            app.task(_link(number, after), name=f"chain{chain}_{number}", after=after)
     return app
 
 
 def fan(width: int) -> App:
     app = App("graphs")
     leaves = [f"leaf{number}" for number in range(width)]
-    app.task(lambda ctx: None, name="root")
+    app.task(lambda ctx: customer(0), name="root")
     for leaf in leaves:
-        app.task(lambda ctx: None, name=leaf, after="root")
+        app.task(lambda ctx: greet(**ctx.upstream["root"]), name=leaf, after="root")
     app.task(lambda ctx: len(ctx.upstream), name="join", after=leaves)
     return app
 
@@ -31,7 +32,7 @@ def fan(width: int) -> App:
 def ticking(count: int, every: str | None) -> App:
     app = App("graphs")
     for number in range(count):
-        app.task(_stamping("stamped_run", number), name=f"ticking{number}", every=every)
+        app.task(_ticking(number), name=f"ticking{number}", every=every)
     return app
 
 
@@ -43,5 +44,16 @@ def write_source(folder: Path, make: Callable[..., App], *arguments: object) -> 
     return str(path)
 
 
-def _stamping(name: str, number: int) -> Callable[[Any], None]:
-    return lambda ctx: stamp(name, number)
+def _link(number: int, after: list[str]) -> Callable[[Any], dict[str, Any]]:
+    """Its payload is the result of the task before it."""
+
+    def link(ctx: Any) -> dict[str, Any]:
+        payload = ctx.upstream[after[0]] if after else customer(0)
+        stamp("link", payload["number"])
+        return customer(number + 1)
+
+    return link
+
+
+def _ticking(number: int) -> Callable[[Any], str]:
+    return lambda ctx: stamp_and_greet(**customer(number))

@@ -8,7 +8,7 @@ from taskcore import App
 
 hooked, traced = App("benchmarks"), App("benchmarks")
 for _app in (hooked, traced):
-    _app.batch(tasks.noop.handler, items=tasks.numbers, concurrency=1024)
+    _app.batch(tasks.noop.handler, items=tasks.load_customers)
     _app.task(tasks.noop_run.handler)
 
 

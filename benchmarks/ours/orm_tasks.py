@@ -13,7 +13,7 @@ def set_up_django() -> None:
 
 
 @app.task
-def sell(ctx: Any, number: int) -> None:
+def sell(ctx: Any, number: int) -> int:
     from benchmarks import orm_work
 
-    orm_work.sell(number)
+    return orm_work.sell(number)

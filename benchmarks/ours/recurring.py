@@ -13,7 +13,7 @@ from benchmarks.ours.schema import install
 from benchmarks.punctuality import await_starts
 from benchmarks.row import Figures
 from benchmarks.turn import Turn, url_of, verify
-from benchmarks.workloads import due_times
+from benchmarks.workloads import customer, due_times
 from taskcore import Client
 
 COUNT = 1_000_000
@@ -41,7 +41,7 @@ def _fill(url: str, count: int) -> None:
                 {
                     "key": f"{n}-weekly",
                     "cron": f"{n % 60} {n // 60 % 24} * * {weekday}",
-                    "params": {"number": n},
+                    "params": customer(n),
                 }
                 for n in range(first, min(count, first + _AT_ONCE))
             )
@@ -56,7 +56,7 @@ def burst(turn: Turn, fleet: Fleet, count: int, recurs: bool) -> Figures:
     at = datetime.fromtimestamp(due, UTC)
     when = {"cron": f"spring:{at:%S %M %H} * * *"} if recurs else {"at": at}
     fleet.client.schedule_many(
-        TASK, ({"key": n, "params": {"number": n}, **when} for n in range(count))
+        TASK, ({"key": n, "params": customer(n), **when} for n in range(count))
     )
     figures = await_starts(turn, [due] * count)
     verify("Timers that started early", figures["early timers"], 0)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchmarks.stamps import stamp
-from benchmarks.workloads import WAIT_SECONDS, WAITING_AT_ONCE
+from benchmarks.workloads import WAIT_SECONDS, WAITING_AT_ONCE, customer, greet, stamp_and_greet
 from taskcore import App, Item
 
 HOG_SECONDS = 0.05
@@ -14,57 +14,71 @@ SLOW_SECONDS = 0.2
 app = App("benchmarks")
 
 
-def numbers(ctx: Any, count: int, first: int = 0) -> Iterator[Item]:
+def load_customers(ctx: Any, count: int, first: int = 0, greeting: str = "Hello") -> Iterator[Item]:
     for number in range(first, first + count):
-        yield Item(str(number))
+        yield Item(str(number), customer(number))
 
 
-@app.batch(items=numbers, concurrency=1024)
-def noop(ctx: Any, item: Item) -> None:
-    pass
+def _greet(ctx: Any, item: Item) -> str:
+    return greet(item.data["number"], item.data["name"], ctx.params["greeting"])
 
 
-@app.batch(items=numbers, concurrency=2, transactional=True)
-def insert(ctx: Any, item: Item) -> None:
-    ctx.db.execute("insert into sink values (%s)", [int(item.key)])
+@app.batch(items=load_customers)
+def noop(ctx: Any, item: Item) -> str:
+    return _greet(ctx, item)
 
 
-@app.batch(items=numbers, concurrency=WAITING_AT_ONCE)
-def wait(ctx: Any, item: Item) -> None:
+@app.batch(items=load_customers, transactional=True)
+def insert(ctx: Any, item: Item) -> str:
+    ctx.db.execute("insert into sink values (%s, %s)", [item.data["number"], item.data["name"]])
+    return _greet(ctx, item)
+
+
+app.batch(noop.handler, name="noop_tuned", items=load_customers, concurrency=1024)
+app.batch(
+    insert.handler, name="insert_tuned", items=load_customers, transactional=True, concurrency=2
+)
+
+
+@app.batch(items=load_customers, concurrency=WAITING_AT_ONCE)
+def wait(ctx: Any, item: Item) -> str:
     time.sleep(WAIT_SECONDS)
+    return _greet(ctx, item)
 
 
-@app.batch(items=numbers, concurrency=WAITING_AT_ONCE)
-def stamped_wait(ctx: Any, item: Item) -> None:
+@app.batch(items=load_customers, concurrency=WAITING_AT_ONCE)
+def stamped_wait(ctx: Any, item: Item) -> str:
     stamp("stamped_wait", item.key)
     time.sleep(WAIT_SECONDS)
+    return _greet(ctx, item)
 
 
-@app.batch(items=numbers, concurrency=1024)
-def hog(ctx: Any, item: Item) -> None:
+@app.batch(items=load_customers, concurrency=1024)
+def hog(ctx: Any, item: Item) -> str:
     time.sleep(HOG_SECONDS)
+    return _greet(ctx, item)
 
 
-@app.batch(items=numbers, concurrency=20_000)
-def slow_wait(ctx: Any, item: Item) -> None:
+@app.batch(items=load_customers, concurrency=20_000)
+def slow_wait(ctx: Any, item: Item) -> str:
     time.sleep(SLOW_SECONDS)
+    return _greet(ctx, item)
 
 
-@app.batch(items=numbers)
-def stamped_batch(ctx: Any, item: Item) -> None:
+@app.batch(items=load_customers)
+def stamped_batch(ctx: Any, item: Item) -> str:
     stamp("stamped_batch", item.key)
+    return _greet(ctx, item)
 
 
 @app.task
-def noop_run(ctx: Any) -> None:
-    pass
+def noop_run(ctx: Any, number: int, name: str) -> str:
+    return greet(number, name)
 
 
-@app.task(message="noop")
-def noop_message(ctx: Any, number: int) -> None:
-    pass
+app.task(noop_run.handler, name="noop_message", message="noop")
 
 
 @app.task
-def stamped_run(ctx: Any, number: int) -> None:
-    stamp("stamped_run", number)
+def stamped_run(ctx: Any, number: int, name: str) -> str:
+    return stamp_and_greet(number, name)

@@ -3,21 +3,20 @@
 import time
 from typing import Any
 
+from benchmarks.ours import tasks
 from benchmarks.stamps import stamp
+from benchmarks.workloads import greet
 from taskcore import App
 
 RUN_SECONDS = 0.05
 
 app = App("benchmarks")
+app.task(tasks.noop_run.handler)
 
 
 @app.task
-def noop_run(ctx: Any) -> None:
-    pass
-
-
-@app.task
-def slow_run(ctx: Any, number: int | None = None) -> None:
-    if number is not None:
+def slow_run(ctx: Any, number: int, name: str, stamped: bool = False) -> str:
+    if stamped:
         stamp("slow_run", number)
     time.sleep(RUN_SECONDS)
+    return greet(number, name)

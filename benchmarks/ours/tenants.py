@@ -7,10 +7,13 @@ from benchmarks.ours.fleet import Fleet
 from benchmarks.row import Figures
 from benchmarks.stamps import read_stamps
 from benchmarks.turn import Turn, verify
+from benchmarks.workloads import customer, customers
 
 _SOURCE = "benchmarks.ours.tenant_tasks:app"
 _SUBMIT = """
-    select count(taskcore.submit('noop_run', tenant => 'tenant ' || n %% nullif(%s, 0)))
+    select count(taskcore.submit(
+        'noop_run', json_build_object('number', n, 'name', 'Customer ' || n),
+        tenant => 'tenant ' || n %% nullif(%s, 0)))
     from generate_series(1, %s) n
 """
 _RUNNING = "select count(*) >= %s from taskcore.runs where state = 'running'"
@@ -19,12 +22,13 @@ _WAITING = "select exists (select from taskcore.runs where state = 'queued' and 
 
 def small_tenants(turn: Turn, backlog: int, samples: int) -> Figures:
     fleet = Fleet(turn, slots=32, source=_SOURCE)
-    fleet.client.submit_many("slow_run", [{}] * backlog, tenant="big")
+    fleet.client.submit_many("slow_run", customers(backlog), tenant="big")
 
     def delay(number: int) -> float:
         turn.when("every slot to be taken", _RUNNING, fleet.slots)
         called = time.time()
-        run = fleet.client.submit("slow_run", {"number": number}, tenant=f"{'az'[number % 2]}mall")
+        params = customer(number) | {"stamped": True}
+        run = fleet.client.submit("slow_run", params, tenant=f"{'az'[number % 2]}mall")
         started = turn.until("it", lambda: dict(read_stamps(turn.folder, "slow_run")).get(number))
         verify("The small tenant's run", run.wait(60).state, "succeeded")
         verify("The big tenant still has a backlog", turn.value(_WAITING), True)
@@ -35,7 +39,7 @@ def small_tenants(turn: Turn, backlog: int, samples: int) -> Figures:
 
 def spread(turn: Turn, count: int, tenants: int) -> Figures:
     """From a full queue to the last outcome. With 0 tenants, the runs have none."""
-    client = Fleet(turn, slots=512, source=_SOURCE).client
+    client = Fleet(turn, source=_SOURCE).client
     client.disable("noop_run")
     turn.value(_SUBMIT, tenants, count)
     began = time.time()

@@ -4,7 +4,7 @@ from typing import Any
 
 from benchmarks.ours import tasks
 from benchmarks.stamps import stamp
-from benchmarks.workloads import CHECKPOINTS
+from benchmarks.workloads import CHECKPOINTS, customers, greet
 from taskcore import App
 
 app = App("workflows")
@@ -13,33 +13,29 @@ noop_run = app.task(tasks.noop_run.handler)
 
 
 @app.workflow
-def checkpoints(ctx: Any) -> None:
-    for _ in range(CHECKPOINTS):
-        ctx.checkpoint("noop", lambda: None)
-
-
-@app.task
-def echo(ctx: Any, number: int) -> int:
-    return number
+def checkpoints(ctx: Any, number: int, name: str) -> list[str]:
+    return [ctx.checkpoint("greet", lambda: greet(number, name)) for _ in range(CHECKPOINTS)]
 
 
 @app.workflow
 def fan_out(ctx: Any, count: int) -> int:
     stamp("fan_out", count)
-    children = ctx.submit_many(echo, [{"number": number} for number in range(count)])
-    return sum(child.result for child in ctx.wait(children))
+    children = ctx.submit_many(noop_run, customers(count))
+    return sum(len(child.result) for child in ctx.wait(children))
 
 
 @app.workflow
-def signalled(ctx: Any, number: int) -> None:
-    ctx.receive("go")
+def signalled(ctx: Any, number: int) -> str:
+    payload = ctx.receive("go")
     stamp("signalled", number)
+    return greet(**payload)
 
 
 @app.workflow
-def parent(ctx: Any, number: int) -> None:
-    ctx.wait(ctx.submit(signalled, {"number": number}))
+def parent(ctx: Any, number: int) -> str:
+    child = ctx.wait(ctx.submit(signalled, {"number": number}))
     stamp("parent", number)
+    return child.result
 
 
 @app.workflow

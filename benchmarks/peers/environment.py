@@ -1,5 +1,6 @@
-"""A virtual environment for each peer, made once and kept beside its requirements."""
+"""A virtual environment for each peer, made once and kept beside the fetched servers."""
 
+import hashlib
 import subprocess
 import sys
 from pathlib import Path
@@ -7,21 +8,22 @@ from pathlib import Path
 from filelock import FileLock
 
 from benchmarks.turn import BrokenTurn
+from taskcore.stack.fetch import cache
 
 
 def python_for(peer: Path) -> Path:
     """The Python that has what `requirements.txt` in the peer's folder names."""
     requirements = peer / "requirements.txt"
-    venv = peer / ".venv" / f"python{sys.version_info.major}.{sys.version_info.minor}"
+    digest = hashlib.sha256(sys.version.encode() + requirements.read_bytes()).hexdigest()
+    venv = cache() / "peers" / f"{peer.name}-{digest[:12]}"
     python, installed = venv / "bin" / "python", venv / "installed"
-    venv.parent.mkdir(exist_ok=True)
-    with FileLock(venv.parent / "lock"):
-        wanted = requirements.read_text()
-        if not (python.exists() and installed.exists() and installed.read_text() == wanted):
+    venv.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{venv}.lock"):
+        if not (python.exists() and installed.exists()):
             print(f"Installing {peer.name} into {venv} (once)...", file=sys.stderr)
             _run(sys.executable, "-m", "venv", "--clear", venv)
             _run(python, "-m", "pip", "install", "--quiet", "-r", requirements)
-            installed.write_text(wanted)
+            installed.touch()
     return python
 
 

@@ -1,60 +1,24 @@
 """Every row, in the order of the report."""
 
-from benchmarks.rows import (
-    apply,
-    burst,
-    chain,
-    commands,
-    cost,
-    cron,
-    fairness,
-    fan,
-    far,
-    growth,
-    halt,
-    hooks,
-    http,
-    idle,
-    inserts,
-    isolated,
-    jobs,
-    latency,
-    lateness,
-    messages,
-    noop,
-    orm,
-    pages,
-    recurring,
-    runners,
-    runs,
-    schedule,
-    searches,
-    size,
-    soak,
-    ssh,
-    up,
-    waits,
-    workflows,
-)
-
-_AGAINST_PEERS = (noop, inserts, waits, runs, latency, lateness, burst, chain, cron, messages, ssh)
-_AGAINST_OURSELVES = (size, halt, commands, up, far, schedule, idle, apply, fan, jobs)
-_OF_APPLICATIONS = (
-    isolated,
-    hooks,
-)
-_OF_THE_WEB = (http, pages)
-_AT_SCALE = (cost, growth, runners, soak)
-
-_ALL = (*_AGAINST_PEERS, orm, *_AGAINST_OURSELVES, *_OF_APPLICATIONS, *_OF_THE_WEB, *_AT_SCALE)
+from benchmarks.rows.applications import hooks, isolated, orm, workflows
+from benchmarks.rows.batches import halt, inserts, noop, size, waits
+from benchmarks.rows.graphs import apply, chain, fan
+from benchmarks.rows.interfaces import commands, http, pages, searches, up
+from benchmarks.rows.runs import bulk, fairness, latency, messages
+from benchmarks.rows.scale import cost, growth, idle, runners, soak
+from benchmarks.rows.shell import jobs, ssh
+from benchmarks.rows.timers import burst, cron, far, lateness, recurring, schedule
 
 ROWS = {
     row.name: row
     for row in (
-        *(module.ROW for module in _ALL),
-        *fairness.ROWS,
-        *searches.ROWS,
-        *workflows.ROWS,
-        *recurring.ROWS,
+        *(noop.ROW, inserts.ROW, waits.ROW, size.ROW, halt.ROW),
+        *(bulk.ROW, latency.ROW, messages.ROW, *fairness.ROWS),
+        *(lateness.ROW, burst.ROW, far.ROW, schedule.ROW, cron.ROW, *recurring.ROWS),
+        *(chain.ROW, fan.ROW, apply.ROW),
+        *(orm.ROW, hooks.ROW, isolated.ROW, *workflows.ROWS),
+        *(ssh.ROW, jobs.ROW),
+        *(commands.ROW, up.ROW, http.ROW, pages.ROW, *searches.ROWS),
+        *(idle.ROW, cost.ROW, growth.ROW, runners.ROW, soak.ROW),
     )
 }

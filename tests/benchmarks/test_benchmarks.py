@@ -1,8 +1,10 @@
 """The benchmark still drives the product, and judges rightly. No test here asserts a timing."""
 
 import json
+import math
 from xml.etree import ElementTree
 
+import pytest
 from click.testing import CliRunner
 
 from benchmarks import chart, report
@@ -99,6 +101,29 @@ def test_the_chart_draws_a_shorter_time_as_so_many_times_as_fast():
         "0.50x",
     ]
     assert chart.LABELS.keys() <= {(row.name, x.what) for row in ROWS.values() for x in row.targets}
+
+
+@pytest.mark.parametrize(("figure", "ratio", "holds"), [(0, 1, True), (2, math.inf, False)])
+def test_a_ratio_to_zero_is_judged(figure, ratio, holds):
+    target = Target("ratio", ("a", "CPU %"), "<=", 1.5, over=("b", "CPU %"))
+
+    verdict = target.judge({"a": {"CPU %": figure}, "b": {"CPU %": 0}})
+
+    assert (verdict.value, verdict.holds) == (ratio, holds)
+
+
+def test_a_row_with_only_some_sides_keeps_the_targets_that_they_can_answer():
+    row = ROWS["noop"].only(["default", "PgQueuer", "Celery"])
+
+    assert [*row.sides, *row.context] == ["default", "PgQueuer", "Celery"]
+    assert [target.what for target in row.targets] == ["default, to PgQueuer"]
+
+
+def test_an_unknown_side_is_refused_with_the_known_ones():
+    refused = CliRunner().invoke(main, ["runs", "--sides", "default,fast"])
+
+    assert refused.exit_code == 2
+    assert "No side starts with 'fast'. These rows have 'default', 'tuned'" in refused.output
 
 
 def test_an_unknown_row_is_refused_with_the_known_ones():

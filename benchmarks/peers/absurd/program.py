@@ -4,12 +4,13 @@ import os
 import sys
 import threading
 import time
+from typing import Any
 
 import psycopg
 from absurd_sdk import Absurd, TaskContext
 from absurdctl import BUNDLED_SCHEMA_SQL
 
-from benchmarks.workloads import CHECKPOINTS
+from benchmarks.workloads import CHECKPOINTS, customer, greet
 
 _WORKERS = 4
 
@@ -18,9 +19,8 @@ def _connect(conn: psycopg.Connection | None = None) -> Absurd:
     absurd = Absurd(conn or os.environ["DATABASE_URL"])
 
     @absurd.register_task("checkpoints")
-    def checkpoints(params: None, ctx: TaskContext) -> None:
-        for _ in range(CHECKPOINTS):
-            ctx.step("noop", lambda: None)
+    def checkpoints(params: dict[str, Any], ctx: TaskContext) -> list[str]:
+        return [ctx.step("greet", lambda: greet(**params)) for _ in range(CHECKPOINTS)]
 
     return absurd
 
@@ -44,8 +44,8 @@ def spawn(count: str) -> None:
         absurd = _connect(conn)
         print(time.time())
         with conn.transaction():
-            for _ in range(int(count)):
-                absurd.spawn("checkpoints", None)
+            for number in range(int(count)):
+                absurd.spawn("checkpoints", customer(number))
 
 
 if __name__ == "__main__":

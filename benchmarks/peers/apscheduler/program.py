@@ -9,8 +9,7 @@ from datetime import UTC, datetime
 from apscheduler.jobstores.sqlalchemy import SQLAlchemyJobStore
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from benchmarks.stamps import stamp
-from benchmarks.workloads import due_times
+from benchmarks.workloads import customer, due_times, stamp_and_greet
 
 
 def set_and_work(count: str, apart_ms: str) -> None:
@@ -22,9 +21,9 @@ def set_and_work(count: str, apart_ms: str) -> None:
     dues = due_times(int(count), int(apart_ms), ms_to_set_one=3)
     for number, due in enumerate(dues):
         scheduler.add_job(
-            stamp,
+            stamp_and_greet,
             "date",
-            ("stamped_run", number),
+            kwargs=customer(number),
             run_date=datetime.fromtimestamp(due, UTC),
             misfire_grace_time=None,  # or it would drop a job that is a second late
         )

@@ -10,8 +10,7 @@ from functools import partialmethod
 from celery import Celery, signals
 from kombu.asynchronous import Hub
 
-from benchmarks.stamps import stamp
-from benchmarks.workloads import due_times, paced_calls
+from benchmarks.workloads import customer, due_times, greet, paced_calls, stamp_and_greet
 
 _IN_FLIGHT = 2_000
 
@@ -26,20 +25,20 @@ app.conf.update(
 
 
 @app.task(name="stamped_run")
-def stamped_run(number: int) -> None:
-    stamp("stamped_run", number)
+def stamped_run(number: int, name: str) -> str:
+    return stamp_and_greet(number, name)
 
 
 @app.task(name="noop_message", ignore_result=False)
-def noop_message(number: int) -> None:
-    pass
+def noop_message(number: int, name: str) -> str:
+    return greet(number, name)
 
 
 @app.task(name="sell", ignore_result=False)
-def sell(number: int) -> None:
+def sell(number: int) -> int:
     from benchmarks import orm_work
 
-    orm_work.sell(number)
+    return orm_work.sell(number)
 
 
 @signals.worker_ready.connect
@@ -69,12 +68,14 @@ def flood(count: str) -> None:
     with app.producer_or_acquire() as producer:
         print(time.time())
         for number in range(int(count)):
-            stamped_run.apply_async((number,), producer=producer)
+            stamped_run.apply_async((), customer(number), producer=producer)
 
 
 def pace(count: str) -> None:
     with app.producer_or_acquire() as producer:
-        calls = paced_calls(int(count), lambda n: stamped_run.apply_async((n,), producer=producer))
+        calls = paced_calls(
+            int(count), lambda n: stamped_run.apply_async((), customer(n), producer=producer)
+        )
     print(json.dumps(calls))
 
 
@@ -83,14 +84,16 @@ def set_timers(count: str, apart_ms: str) -> None:
         dues = due_times(int(count), int(apart_ms), ms_to_set_one=1)
         for number, due in enumerate(dues):
             eta = datetime.fromtimestamp(due, UTC)
-            stamped_run.apply_async((number,), eta=eta, producer=producer)
+            stamped_run.apply_async((), customer(number), eta=eta, producer=producer)
     print(json.dumps(dues))
 
 
 def publish(count: str, workload: str) -> None:
     """As Taskcore's `publish_many`. Celery's own `confirm_publish` would wait after each one."""
     unconfirmed: set[int] = set()
-    task = sell if workload == "orm" else noop_message
+    task, payload = (
+        (sell, lambda n: {"number": n}) if workload == "orm" else (noop_message, customer)
+    )
 
     def confirm(tag: int, multiple: bool) -> None:
         unconfirmed.difference_update([n for n in unconfirmed if n <= tag] if multiple else [tag])
@@ -101,7 +104,7 @@ def publish(count: str, workload: str) -> None:
         began = time.time()
         for number in range(1, int(count) + 1):
             unconfirmed.add(number)
-            task.apply_async((number,), producer=producer)
+            task.apply_async((), payload(number), producer=producer)
             while unconfirmed and (number % _IN_FLIGHT == 0 or number == int(count)):
                 producer.connection.drain_events(timeout=60)
     print(began, time.time())

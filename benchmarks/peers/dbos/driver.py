@@ -6,7 +6,7 @@ from benchmarks.punctuality import await_stamps, await_starts
 from benchmarks.row import Figures
 from benchmarks.stamps import read_stamps
 from benchmarks.turn import Turn, verify
-from benchmarks.workloads import CHECKPOINTS
+from benchmarks.workloads import CHECKPOINTS, length_of_greetings
 
 _ALL_ENDED = """
     select not exists (select from dbos.workflow_status where status in ('ENQUEUED', 'PENDING'))
@@ -42,10 +42,10 @@ def checkpoints(turn: Turn, count: int) -> Figures:
 
 
 def children(turn: Turn, count: int) -> Figures:
-    seconds = _queued(turn, 3, (64, 0.05), ("fan_out", 1, count))
+    seconds = _queued(turn, 3, (64, 0.05), ("fan_out", count))
     _finish(turn, count + 1)
     sums = [total for total, _ in read_stamps(turn.folder, "fan_out")]
-    verify("The sum of the children's results", sums, [sum(range(count))])
+    verify("The children's results", sums, [length_of_greetings(count)])
     return {"children /s": count / seconds}
 
 

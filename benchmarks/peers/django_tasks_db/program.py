@@ -10,8 +10,8 @@ from benchmarks import orm_work
 
 
 @task
-def sell(number: int) -> None:
-    orm_work.sell(number)
+def sell(number: int) -> int:
+    return orm_work.sell(number)
 
 
 def install() -> None:

@@ -12,9 +12,18 @@ import asyncpg
 import uvloop
 from pgqueuer import AsyncpgDriver, Job, Queries, QueueManager
 from pgqueuer.errors import FailingListenerError
+from pydantic_core import from_json, to_json  # it comes with PgQueuer, and is quicker than `json`
 
 from benchmarks.stamps import stamp
-from benchmarks.workloads import WAIT_SECONDS, WAITING_AT_ONCE, due_times, paced_awaits
+from benchmarks.workloads import (
+    WAIT_SECONDS,
+    WAITING_AT_ONCE,
+    customer,
+    due_times,
+    greet,
+    paced_awaits,
+    stamp_and_greet,
+)
 
 _URL = os.environ["DATABASE_URL"]
 _CHUNK = 5_000
@@ -29,20 +38,20 @@ async def enqueue(task: str, count: str) -> None:
     queries = await _connect()
     print(time.time())
     for first in range(0, int(count), _CHUNK):
-        payloads = [b"%d" % number for number in range(first, min(first + _CHUNK, int(count)))]
+        payloads = [_payload(number) for number in range(first, min(first + _CHUNK, int(count)))]
         await queries.enqueue([task] * len(payloads), payloads, [0] * len(payloads))
     _leave()
 
 
 async def pace(count: str) -> None:
     queries = await _connect()
-    calls = await paced_awaits(int(count), lambda n: queries.enqueue("stamped_run", b"%d" % n))
+    calls = await paced_awaits(int(count), lambda n: queries.enqueue("stamped_run", _payload(n)))
     print(json.dumps(calls))
     _leave()
 
 
 async def start_chain(length: str) -> None:
-    await (await _connect()).enqueue("link", b"0 " + length.encode())
+    await (await _connect()).enqueue("link", _payload(0, length=int(length)))
     _leave()
 
 
@@ -55,7 +64,7 @@ async def set_timers(count: str, apart_ms: str) -> None:
         now = await connection.fetchval("select now()")
         await queries.enqueue(
             ["stamped_run"] * len(dues),
-            [b"%d" % number for number in range(len(dues))],
+            [_payload(number) for number in range(len(dues))],
             [0] * len(dues),
             [datetime.fromtimestamp(due, UTC) - now for due in dues],
         )
@@ -75,24 +84,29 @@ async def work(
     pool = await asyncpg.create_pool(_URL, min_size=size, max_size=_POOL_SIZE, reset=_keep_session)
     producer = await _connect()
 
-    async def noop(job: Job) -> None:
-        pass
+    # PgQueuer keeps no result: it drops what these return.
+    async def noop(job: Job) -> str:
+        return greet(**from_json(job.payload))
 
-    async def insert(job: Job) -> None:
-        await pool.execute("insert into sink values ($1)", int(job.payload))
+    async def insert(job: Job) -> str:
+        payload = from_json(job.payload)
+        await pool.execute("insert into sink values ($1, $2)", payload["number"], payload["name"])
+        return greet(**payload)
 
-    async def wait(job: Job) -> None:
+    async def wait(job: Job) -> str:
         async with turnstile:
             await asyncio.sleep(WAIT_SECONDS)
+        return greet(**from_json(job.payload))
 
-    async def stamped_run(job: Job) -> None:
-        stamp("stamped_run", int(job.payload))
+    async def stamped_run(job: Job) -> str:
+        return stamp_and_greet(**from_json(job.payload))
 
     async def link(job: Job) -> None:
-        number, length = map(int, job.payload.split())
+        payload = from_json(job.payload)
+        number, length = payload["number"], payload["length"]
         stamp("link", number)
         if number + 1 < length:
-            await producer.enqueue("link", b"%d %d" % (number + 1, length))
+            await producer.enqueue("link", _payload(number + 1, length=length))
 
     # Only the one, since each entrypoint adds to every dequeue.
     handlers = {each.__name__: each for each in (noop, insert, wait, stamped_run, link)}
@@ -101,6 +115,10 @@ async def work(
         manager.run(batch_size=int(batch_size), max_concurrent_tasks=int(max_concurrent_tasks)),
         _announce(manager),
     )
+
+
+def _payload(number: int, **more: int) -> bytes:
+    return to_json(customer(number) | more)
 
 
 async def _connect() -> Queries:

@@ -8,8 +8,7 @@ from datetime import UTC, datetime
 import uvloop
 from procrastinate import App, PsycopgConnector
 
-from benchmarks.stamps import stamp
-from benchmarks.workloads import due_times, paced_awaits
+from benchmarks.workloads import customer, due_times, paced_awaits, stamp_and_greet
 
 _CONCURRENCY = 8
 
@@ -19,8 +18,8 @@ app = App(
 
 
 @app.task(name="stamped_run")
-async def stamped_run(number: int) -> None:
-    stamp("stamped_run", number)
+async def stamped_run(number: int, name: str) -> str:
+    return stamp_and_greet(number, name)
 
 
 async def install() -> None:
@@ -35,13 +34,17 @@ async def work(poll_seconds: str) -> None:
 
 
 async def pace(count: str) -> None:
-    print(json.dumps(await paced_awaits(int(count), lambda n: stamped_run.defer_async(number=n))))
+    print(
+        json.dumps(await paced_awaits(int(count), lambda n: stamped_run.defer_async(**customer(n))))
+    )
 
 
 async def set_timers(count: str, apart_ms: str) -> None:
     dues = due_times(int(count), int(apart_ms), ms_to_set_one=0.5)
     jobs = [
-        stamped_run.configure(schedule_at=datetime.fromtimestamp(due, UTC)).make_new_job(number=n)
+        stamped_run.configure(schedule_at=datetime.fromtimestamp(due, UTC)).make_new_job(
+            **customer(n)
+        )
         for n, due in enumerate(dues)
     ]
     await app.job_manager.batch_defer_jobs_async(jobs)

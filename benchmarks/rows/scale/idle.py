@@ -11,9 +11,10 @@ from benchmarks.ours import driver
 from benchmarks.ours.fleet import Fleet
 from benchmarks.ours.schema import SOURCE
 from benchmarks.row import Figures, Row, Target
-from benchmarks.rows import lateness
+from benchmarks.rows.timers import lateness
 from benchmarks.statements import StatementCounter
 from benchmarks.turn import Turn, verify
+from benchmarks.workloads import customer
 
 SECONDS = 10
 _SESSIONS = """
@@ -70,7 +71,7 @@ def row_beside(name: str, rows: str, template: Callable[..., object], source: st
 
 
 def _timers(turn: Turn, source: str) -> Figures:
-    fleet = Fleet(turn, processes=1, source=source)
+    fleet = Fleet(turn, source=source)
     return driver.timers(turn, fleet, turn.scaled(lateness.COUNT), lateness.APART_MS)
 
 
@@ -79,12 +80,12 @@ def _cpu(processes: list[psutil.Process]) -> float:
 
 
 def _verify_alive(fleet: Fleet) -> None:
-    verify("A run", fleet.client.submit("noop_run").wait(60).state, "succeeded")
+    verify("A run", fleet.client.submit("noop_run", customer(0)).wait(60).state, "succeeded")
 
 
 ROW = Row(
     "idle",
-    f"a master, a scanner and a runner with two workers, idle for {SECONDS} s",
+    f"a master, a scanner and a runner, idle for {SECONDS} s",
     {"Taskcore": costs},
     [
         Target("statements", ("Taskcore", "statements /s"), "<", 10),

@@ -20,11 +20,11 @@ Workload = Callable[[Turn, str], Figures]
 
 
 def _items(turn: Turn, source: str) -> Figures:
-    return ours.batch(turn, Fleet(turn, slots=512, source=source), "noop", turn.scaled(ITEMS))
+    return ours.batch(turn, Fleet(turn, source=source), "noop", turn.scaled(ITEMS))
 
 
 def _runs(turn: Turn, source: str) -> Figures:
-    return ours.runs(turn, turn.scaled(RUNS), source)
+    return ours.runs(turn, Fleet(turn, source=source), turn.scaled(RUNS))
 
 
 def _plain(workload: Workload, turn: Turn) -> Figures:

@@ -5,15 +5,14 @@ from functools import partial
 from benchmarks.ours import recurring
 from benchmarks.ours.fleet import Fleet
 from benchmarks.row import Figures, Row, Target
-from benchmarks.rows import burst, idle
+from benchmarks.rows.scale import idle
 from benchmarks.turn import Turn
 
 BURST = 100_000
 
 
 def _burst(recurs: bool, turn: Turn) -> Figures:
-    fleet = Fleet(turn, processes=burst.PROCESSES, slots=burst.SLOTS)
-    return recurring.burst(turn, fleet, turn.scaled(BURST), recurs)
+    return recurring.burst(turn, Fleet(turn), turn.scaled(BURST), recurs)
 
 
 _FAR = idle.row_beside("recurring", f"{recurring.COUNT:,} recurring timers", recurring.template)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import psutil
 
@@ -10,7 +11,7 @@ from benchmarks.ours import driver as ours
 from benchmarks.ours.fleet import Fleet
 from benchmarks.row import Figures, Row
 from benchmarks.turn import Turn
-from benchmarks.workloads import paced_calls
+from benchmarks.workloads import customer, customers, paced_calls
 
 _WRITTEN = """
     select (pg_current_wal_insert_lsn() - '0/0')::float8, sum(pg_total_relation_size(oid))::float8
@@ -19,8 +20,8 @@ _WRITTEN = """
 Work = Callable[[Turn, Fleet, int], object]
 
 
-def _cost(work: Work, full_count: int, slots: int, turn: Turn, processes: int = 2) -> Figures:
-    fleet, count = Fleet(turn, processes=processes, slots=slots), turn.scaled(full_count)
+def _cost(work: Work, full_count: int, turn: Turn, **flags: Any) -> Figures:
+    fleet, count = Fleet(turn, **flags), turn.scaled(full_count)
     server = psutil.Process(turn.value("select pg_backend_pid()")).parent()
     assert server is not None
 
@@ -55,17 +56,19 @@ def _batch(task: str, turn: Turn, fleet: Fleet, count: int) -> None:
 
 
 def _in_bulk(turn: Turn, fleet: Fleet, count: int) -> None:
-    fleet.client.submit_many("noop_run", [{}] * count)
+    fleet.client.submit_many("noop_run", customers(count))
     ours.await_runs(turn, count)
 
 
 def _singly(turn: Turn, fleet: Fleet, count: int) -> None:
-    paced_calls(count, lambda _: fleet.client.submit("noop_run"), apart=0.005)
+    paced_calls(count, lambda n: fleet.client.submit("noop_run", customer(n)), apart=0.005)
     ours.await_runs(turn, count)
 
 
 def _far_timers(turn: Turn, fleet: Fleet, count: int) -> None:
-    timers = [{"key": number, "delay": "30d"} for number in range(count)]
+    timers = [
+        {"key": number, "delay": "30d", "params": customer(number)} for number in range(count)
+    ]
     fleet.client.schedule_many("noop_run", timers)
 
 
@@ -73,12 +76,15 @@ ROW = Row(
     "cost",
     "the CPU time, WAL and space for each item, run and timer, with its event and a vacuum",
     {
-        "item, 1,024 at once": partial(_cost, partial(_batch, "noop"), 400_000, 512),
-        "item that waits, 256 at once": partial(_cost, partial(_batch, "wait"), 30_000, 128),
-        "run, in bulk": partial(_cost, _in_bulk, 50_000, 512),
-        "run, 200 submits a second": partial(_cost, _singly, 1_000, 128),
-        "the same, with 20 workers": lambda turn: _cost(_singly, 1_000, 128, turn, turn.scaled(20)),
-        "far timer, in bulk": partial(_cost, _far_timers, 100_000, 128),
+        "item": partial(_cost, partial(_batch, "noop"), 100_000),
+        "item, 1,024 at once": partial(_cost, partial(_batch, "noop_tuned"), 200_000, slots=512),
+        "item that waits, 256 at once": partial(_cost, partial(_batch, "wait"), 30_000),
+        "run, in bulk": partial(_cost, _in_bulk, 50_000),
+        "run, 200 submits a second": partial(_cost, _singly, 1_000),
+        "the same, with 20 workers": lambda turn: _cost(
+            _singly, 1_000, turn, processes=turn.scaled(20)
+        ),
+        "far timer, in bulk": partial(_cost, _far_timers, 100_000),
     },
     [],
 )

@@ -1,19 +1,22 @@
 """Items with an effect in the database: exactly once for Taskcore, at least once for a peer."""
 
+from functools import partial
+
 from benchmarks.ours import driver as ours
 from benchmarks.ours.fleet import Fleet
 from benchmarks.peers.pgqueuer import driver as pgqueuer
-from benchmarks.row import Figures, Row, Target
+from benchmarks.row import Figures, Row
+from benchmarks.rows.tuning import times_pgqueuer
 from benchmarks.turn import Turn, verify
 
 COUNT = 30_000
 # No unique index: a second effect must show, and not be refused.
-_SINK = "create table sink (number integer not null)"
+_SINK = "create table sink (number integer not null, name text not null)"
 
 
-def _taskcore(turn: Turn) -> Figures:
+def _taskcore(task: str, turn: Turn) -> Figures:
     turn.sql(_SINK)
-    figures = ours.batch(turn, Fleet(turn), "insert", turn.scaled(COUNT))
+    figures = ours.batch(turn, Fleet(turn), task, turn.scaled(COUNT))
     _verify_none_missing(turn)
     verify("Rows inserted", turn.value("select count(*) from sink"), turn.scaled(COUNT))
     return figures
@@ -34,6 +37,10 @@ def _verify_none_missing(turn: Turn) -> None:
 ROW = Row(
     "inserts",
     f"{COUNT:,} items that each insert a row",
-    {"Taskcore": _taskcore, "PgQueuer": _pgqueuer},
-    [Target("rate, to PgQueuer", ("Taskcore", "rate /s"), ">=", 3, over=("PgQueuer", "rate /s"))],
+    {
+        "default": partial(_taskcore, "insert"),
+        "tuned": partial(_taskcore, "insert_tuned"),
+        "PgQueuer": _pgqueuer,
+    },
+    times_pgqueuer(default=3, tuned=4),
 )

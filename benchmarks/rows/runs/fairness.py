@@ -9,6 +9,7 @@ from benchmarks.ours.tenant_tasks import RUN_SECONDS
 from benchmarks.row import Figures, Row, Target
 from benchmarks.stamps import read_stamps
 from benchmarks.turn import Turn, verify
+from benchmarks.workloads import customer
 
 SAMPLES = 5
 BACKLOG = 200_000
@@ -27,7 +28,7 @@ def _newcomers(turn: Turn) -> Figures:
     samples = turn.scaled(SAMPLES)
     hog = fleet.client.submit("hog", {"count": 5_000 * samples})
 
-    def delay(task: str, number: int, params: dict[str, int]) -> float:
+    def delay(task: str, number: int, params: dict[str, object]) -> float:
         turn.when("every slot to be taken", _FULL, fleet.slots, hog.id, hog.id)
         called = time.time()
         run = fleet.client.submit(task, params)
@@ -37,7 +38,7 @@ def _newcomers(turn: Turn) -> Figures:
         return (started - called) * 1000
 
     return {
-        "run ms": max(delay("stamped_run", n, {"number": n}) for n in range(samples)),
+        "run ms": max(delay("stamped_run", n, customer(n)) for n in range(samples)),
         "batch ms": max(
             delay("stamped_batch", n, {"count": 1, "first": n}) for n in range(samples)
         ),

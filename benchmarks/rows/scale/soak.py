@@ -12,6 +12,7 @@ from benchmarks.ours.fleet import Fleet
 from benchmarks.row import Figures, Row, Target
 from benchmarks.stamps import read_stamps
 from benchmarks.turn import Turn, verify
+from benchmarks.workloads import customer, customers
 from taskcore import settings
 
 SECONDS = 1_800
@@ -47,12 +48,12 @@ class Load:
             "stamped_run",
             [
                 # As users' keys do, these come again.
-                {"key": n % 1_000, "at": datetime.fromtimestamp(due, UTC), "params": {"number": n}}
+                {"key": n % 1_000, "at": datetime.fromtimestamp(due, UTC), "params": customer(n)}
                 for n, due in enumerate(self.dues[first:], first)
             ],
         )
-        batch = client.submit("noop", {"count": _ITEMS, "first": next(self._numbers)})
-        runs = client.submit_many("noop_run", [{}] * _RUNS)
+        batch = client.submit("noop_tuned", {"count": _ITEMS, "first": next(self._numbers)})
+        runs = client.submit_many("noop_run", customers(_RUNS))
         verify("The last run", runs[-1].wait(120).state, "succeeded")
         verify("Items that succeeded", batch.wait(120).items.succeeded, _ITEMS)
         return Sample(began, time.time() - began, self._turn.value(_SIZE), self._memory())

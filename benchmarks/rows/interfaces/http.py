@@ -13,6 +13,7 @@ from benchmarks.ours.fleet import COMMAND
 from benchmarks.ours.schema import install
 from benchmarks.row import Figures, Row, Target
 from benchmarks.turn import BrokenTurn, Turn, verify
+from benchmarks.workloads import customer
 from taskcore import settings
 from taskcore.store.access import tokens
 from taskcore.store.db.database import Database
@@ -20,7 +21,7 @@ from taskcore.store.db.database import Database
 CLIENTS = 32
 REQUESTS = 20_000
 _WARMING = 5  # requests of each client, before the clock starts
-_BODY = json.dumps({"task": "stamped_run", "params": {"number": 1}})
+_BODY = json.dumps({"task": "stamped_run", "params": customer(1)})
 _PORT = re.compile(r'"port": (\d+)\D')  # as a server logs it once it is listening
 
 

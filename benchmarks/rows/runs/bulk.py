@@ -1,17 +1,21 @@
 """What a run of its own costs, as opposed to an item."""
 
 from benchmarks.ours import driver as ours
+from benchmarks.ours.fleet import Fleet
 from benchmarks.peers.pgqueuer import driver as pgqueuer
-from benchmarks.row import Row, Target
+from benchmarks.row import Row
+from benchmarks.rows.tuning import times_pgqueuer
 
 COUNT = 50_000
+SLOTS = 512
 
 ROW = Row(
     "runs",
     f"{COUNT:,} separate no-op runs, by submit_many",
     {
-        "Taskcore": lambda turn: ours.runs(turn, turn.scaled(COUNT)),
+        "default": lambda turn: ours.runs(turn, Fleet(turn), turn.scaled(COUNT)),
+        "tuned": lambda turn: ours.runs(turn, Fleet(turn, slots=SLOTS), turn.scaled(COUNT)),
         "PgQueuer": lambda turn: pgqueuer.jobs(turn, "noop", turn.scaled(COUNT)),
     },
-    [Target("rate, to PgQueuer", ("Taskcore", "rate /s"), ">=", 2, over=("PgQueuer", "rate /s"))],
+    times_pgqueuer(default=2, tuned=3),
 )

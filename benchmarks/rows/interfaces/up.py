@@ -6,6 +6,7 @@ from benchmarks.ours.fleet import COMMAND
 from benchmarks.ours.schema import SOURCE
 from benchmarks.row import Figures, Row, Target
 from benchmarks.turn import Turn, verify
+from benchmarks.workloads import customer
 from taskcore import Client, settings
 from taskcore.stack.servers import FETCH_SERVERS, Servers
 
@@ -26,7 +27,7 @@ def _up(turn: Turn) -> Figures:
     took = time.perf_counter() - began
     with Client(servers.database_url) as client:
         verify("Runners once up has returned", len(client.runners()), 1)
-        verify("A first run", client.submit("noop_run").wait(60).state, "succeeded")
+        verify("A first run", client.submit("noop_run", customer(0)).wait(60).state, "succeeded")
     return {"ready in s": took}
 
 

@@ -7,29 +7,30 @@ from benchmarks.peers.celery import driver as celery
 from benchmarks.peers.dramatiq import driver as dramatiq
 from benchmarks.peers.pgqueuer import driver as pgqueuer
 from benchmarks.row import Figures, Row, Target
+from benchmarks.rows.tuning import times_pgqueuer
 from benchmarks.turn import Turn
 
 COUNT = 10_000
-PROCESSES = 2
 SLOTS = 4_096
 
 
-def _ours(turn: Turn) -> Figures:
-    return ours.timers(turn, Fleet(turn, processes=PROCESSES, slots=SLOTS), turn.scaled(COUNT), 0)
+def _ours(turn: Turn, slots: int | None = None) -> Figures:
+    return ours.timers(turn, Fleet(turn, slots=slots), turn.scaled(COUNT), 0)
 
 
-_NONE, _FAR, _PGQUEUER = ((side, "worst ms") for side in ("Taskcore", far_timers.SIDE, "PgQueuer"))
+_NONE, _FAR, _PGQUEUER = ((side, "worst ms") for side in ("default", far_timers.SIDE, "PgQueuer"))
 
 ROW = Row(
     "burst",
     f"{COUNT:,} timers due at one instant: the last start",
     {
-        "Taskcore": _ours,
+        "default": _ours,
+        "tuned": lambda turn: _ours(turn, SLOTS),
         far_timers.SIDE: _ours,
         "PgQueuer": lambda turn: pgqueuer.timers(pgqueuer.BURST, turn, turn.scaled(COUNT), 0),
     },
     [
-        Target("last start, to PgQueuer", _NONE, "<=", 0.5, over=_PGQUEUER),
+        *times_pgqueuer(default=2, tuned=3, figure="worst ms"),
         Target("far: last start, to PgQueuer", _FAR, "<=", 0.5, over=_PGQUEUER),
         Target("far: last start, to none", _FAR, "<=", 1.5, over=_NONE),
     ],

@@ -35,7 +35,7 @@ ROW = Row(
             "median, to PgQueuer",
             ("Taskcore", "median ms"),
             "<=",
-            1,
+            1 / 1.2,
             over=("PgQueuer", "median ms"),
         )
     ],

@@ -10,7 +10,7 @@ from benchmarks.ours.fleet import Fleet
 from benchmarks.ours.schema import install
 from benchmarks.punctuality import await_starts
 from benchmarks.row import Figures, Row, Target
-from benchmarks.rows import burst
+from benchmarks.rows.timers import burst
 from benchmarks.turn import Turn, verify
 
 # A master makes runs 5 s ahead of their tick, as it would for a schedule applied long before.
@@ -29,7 +29,7 @@ def _ticks(turn: Turn) -> Figures:
     count = turn.scaled(burst.COUNT)
     began = time.time()
     unscheduled = graphs.write_source(turn.folder, graphs.ticking, count, None)
-    Fleet(turn, processes=burst.PROCESSES, slots=burst.SLOTS, source=unscheduled)
+    Fleet(turn, source=unscheduled)
     # Applying the tasks again takes less than applying them and starting the services did.
     allowance = time.time() - began
     tick, period = first_tick(time.time() + allowance + _NOTICE_SECONDS)
@@ -46,6 +46,6 @@ def _ticks(turn: Turn) -> Figures:
 ROW = Row(
     "cron",
     f"{burst.COUNT:,} scheduled tasks with one tick, against as many timers: the last start",
-    {"ticks": _ticks, "timers": burst.ROW.sides["Taskcore"]},
+    {"ticks": _ticks, "timers": burst.ROW.sides["default"]},
     [Target("last start, to timers", ("ticks", "worst ms"), "<=", 3, over=("timers", "worst ms"))],
 )

@@ -5,7 +5,8 @@ from benchmarks.ours.fleet import Fleet
 from benchmarks.peers.celery import driver as celery
 from benchmarks.peers.dramatiq import driver as dramatiq
 from benchmarks.peers.pgqueuer import driver as pgqueuer
-from benchmarks.row import Row, Target
+from benchmarks.row import Row
+from benchmarks.rows.tuning import times_pgqueuer
 
 COUNT = 200_000
 SLOTS = 512
@@ -14,12 +15,13 @@ ROW = Row(
     "noop",
     f"{COUNT:,} no-op items",
     {
-        "Taskcore": lambda turn: ours.batch(
-            turn, Fleet(turn, slots=SLOTS), "noop", turn.scaled(COUNT)
+        "default": lambda turn: ours.batch(turn, Fleet(turn), "noop", turn.scaled(COUNT)),
+        "tuned": lambda turn: ours.batch(
+            turn, Fleet(turn, slots=SLOTS), "noop_tuned", turn.scaled(COUNT)
         ),
         "PgQueuer": lambda turn: pgqueuer.jobs(turn, "noop", turn.scaled(COUNT)),
     },
-    [Target("rate, to PgQueuer", ("Taskcore", "rate /s"), ">=", 4, over=("PgQueuer", "rate /s"))],
+    times_pgqueuer(default=2, tuned=6),
     context={
         "Dramatiq": lambda turn: dramatiq.jobs(turn, turn.scaled(COUNT // 4)),
         "Celery": lambda turn: celery.jobs(turn, turn.scaled(COUNT // 10)),

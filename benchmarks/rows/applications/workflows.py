@@ -5,7 +5,8 @@ from benchmarks.ours import workflows as ours
 from benchmarks.peers.absurd import driver as absurd
 from benchmarks.peers.dbos import driver as dbos
 from benchmarks.row import Row, Target
-from benchmarks.rows import idle, latency
+from benchmarks.rows.runs import latency
+from benchmarks.rows.scale import idle
 from benchmarks.workloads import CHECKPOINTS
 
 WORKFLOWS, PEER_WORKFLOWS = 10_000, 2_000

@@ -8,7 +8,7 @@ import psutil
 from benchmarks.ours import driver as ours
 from benchmarks.ours.fleet import Fleet
 from benchmarks.row import Figures, Row, Target
-from benchmarks.rows.noop import COUNT, SLOTS
+from benchmarks.rows.batches.noop import COUNT, SLOTS
 from benchmarks.turn import BrokenTurn, Turn
 
 _PROCESSES = ("master", "supervisor", "worker")
@@ -18,7 +18,7 @@ _MOST_GROWTH = 1.2
 
 def _batch(count: int, turn: Turn) -> Figures:
     fleet = Fleet(turn, slots=SLOTS)
-    return ours.batch(turn, fleet, "noop", turn.scaled(count)) | {
+    return ours.batch(turn, fleet, "noop_tuned", turn.scaled(count)) | {
         "master MB": peak_megabytes(fleet.master.pid),
         "supervisor MB": peak_megabytes(fleet.runner.pid),
         "worker MB": max(

@@ -23,7 +23,7 @@ def _side(timers: Callable[[Turn, int, int], Figures]) -> Side:
 
 
 def _ours(turn: Turn) -> Figures:
-    return ours.timers(turn, Fleet(turn, processes=1), turn.scaled(COUNT), APART_MS)
+    return ours.timers(turn, Fleet(turn), turn.scaled(COUNT), APART_MS)
 
 
 def _targets(side: str, prefix: str) -> list[Target]:

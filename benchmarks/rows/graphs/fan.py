@@ -17,7 +17,7 @@ _JOINED = "select count(*) >= %s from taskcore.runs where task = 'join' and stat
 
 def _fan(turn: Turn, width: int) -> Figures:
     source = graphs.write_source(turn.folder, graphs.fan, width)
-    client = Fleet(turn, slots=512, source=source).client
+    client = Fleet(turn, source=source).client
     times = []
     for flow in range(1, FLOWS + 1):
         began = time.time()

@@ -6,7 +6,7 @@ from functools import partial
 from benchmarks.ours import history
 from benchmarks.ours.schema import install
 from benchmarks.row import Figures, Row, Target
-from benchmarks.rows.pages import ITEMS, RUNS, page_times
+from benchmarks.rows.interfaces.pages import ITEMS, RUNS, page_times
 from benchmarks.turn import Turn, verify
 from taskcore import Client
 

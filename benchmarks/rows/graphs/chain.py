@@ -14,7 +14,7 @@ from benchmarks.turn import Turn
 LENGTH = 100
 AIRFLOW_LENGTH = 30
 CHAINS = 100
-MANY = "Taskcore, many tasks"
+MANY = "many tasks"
 
 
 def _length(turn: Turn, length: int = LENGTH) -> int:
@@ -24,7 +24,7 @@ def _length(turn: Turn, length: int = LENGTH) -> int:
 def _ours(turn: Turn, chains: int) -> Figures:
     length = _length(turn)
     source = graphs.write_source(turn.folder, graphs.chains, length, chains)
-    client = Fleet(turn, processes=1, source=source).client
+    client = Fleet(turn, source=source).client
     for flows in range(1, FLOWS + 1):
         client.submit("chain0_0")
         figures = await_hops(turn, length, flows)
@@ -46,7 +46,7 @@ ROW = Row(
     },
     [
         Target("hop, to Airflow", _FEW, "<=", 1 / 50, over=("Airflow", "hop ms")),
-        Target("hop, to DBOS", _FEW, "<=", 1 / 4, over=("DBOS", "hop ms")),
+        Target("hop, to DBOS", _FEW, "<=", 1 / 6, over=("DBOS", "hop ms")),
         Target("many tasks: hop, to few", _MANY, "<=", 1.5, over=_FEW),
     ],
     context={

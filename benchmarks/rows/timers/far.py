@@ -16,7 +16,8 @@ _SCAN = f"select converted from taskcore.scan_timers(30, 60, {_MOST})"
 # `schedule` would turn these into runs itself. Here they are as if they had been set long ago.
 _COME_NEAR = """
     insert into taskcore.timers (task, key, tenant, due_at, params)
-    select %s, n::text, '', now() + interval '45s', json_build_object('number', n)
+    select %s, n::text, '', now() + interval '45s',
+           json_build_object('number', n, 'name', 'Customer ' || n)
     from generate_series(%s::integer, %s::integer) n
 """
 

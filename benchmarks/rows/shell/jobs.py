@@ -7,7 +7,7 @@ import psutil
 from benchmarks.ours.fleet import Fleet
 from benchmarks.ours.shell import apply_jobs, start_host
 from benchmarks.row import Figures, Row, Target
-from benchmarks.rows.size import peak_megabytes as peak_megabytes
+from benchmarks.rows.batches.size import peak_megabytes
 from benchmarks.turn import Turn, verify
 
 MEGABYTES = 100

@@ -1,0 +1,1 @@
+"""Rows about what an application's handlers use: Django, hooks, isolation and workflows."""

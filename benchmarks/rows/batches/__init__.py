@@ -1,0 +1,1 @@
+"""Rows about the items of a batch."""

@@ -1,0 +1,1 @@
+"""Rows about tasks that wait for other tasks."""

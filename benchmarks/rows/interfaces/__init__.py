@@ -1,0 +1,1 @@
+"""Rows about the command line, the HTTP API and the console."""

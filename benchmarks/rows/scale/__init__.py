@@ -1,0 +1,1 @@
+"""Rows about what a deployment costs, and whether it holds as it grows."""

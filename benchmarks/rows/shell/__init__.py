@@ -1,0 +1,1 @@
+"""Rows about shell jobs on an SSH host."""

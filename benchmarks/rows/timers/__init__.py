@@ -1,0 +1,1 @@
+"""Rows about timers and schedules."""
