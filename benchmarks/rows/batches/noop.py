@@ -4,6 +4,7 @@ from benchmarks.ours import driver as ours
 from benchmarks.ours.fleet import Fleet
 from benchmarks.peers.celery import driver as celery
 from benchmarks.peers.dramatiq import driver as dramatiq
+from benchmarks.peers.oban import driver as oban
 from benchmarks.peers.pgqueuer import driver as pgqueuer
 from benchmarks.row import Row
 from benchmarks.rows.tuning import times_pgqueuer
@@ -23,6 +24,7 @@ ROW = Row(
     },
     times_pgqueuer(default=2, tuned=6),
     context={
+        "Oban": lambda turn: oban.jobs(turn, turn.scaled(COUNT // 10)),
         "Dramatiq": lambda turn: dramatiq.jobs(turn, turn.scaled(COUNT // 4)),
         "Celery": lambda turn: celery.jobs(turn, turn.scaled(COUNT // 10)),
     },

@@ -2,6 +2,7 @@
 
 from benchmarks.ours import driver as ours
 from benchmarks.ours.fleet import Fleet
+from benchmarks.peers.oban import driver as oban
 from benchmarks.peers.pgqueuer import driver as pgqueuer
 from benchmarks.row import Row
 from benchmarks.rows.tuning import times_pgqueuer
@@ -18,4 +19,5 @@ ROW = Row(
         "PgQueuer": lambda turn: pgqueuer.jobs(turn, "noop", turn.scaled(COUNT)),
     },
     times_pgqueuer(default=2, tuned=3),
+    context={"Oban": lambda turn: oban.jobs(turn, turn.scaled(COUNT))},
 )

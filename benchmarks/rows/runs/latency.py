@@ -8,6 +8,7 @@ from benchmarks.ours import driver as ours
 from benchmarks.peers.celery import driver as celery
 from benchmarks.peers.dbos import driver as dbos
 from benchmarks.peers.dramatiq import driver as dramatiq
+from benchmarks.peers.oban import driver as oban
 from benchmarks.peers.pgqueuer import driver as pgqueuer
 from benchmarks.peers.procrastinate import driver as procrastinate
 from benchmarks.row import Figures, Row, Target
@@ -40,6 +41,7 @@ ROW = Row(
         )
     ],
     context={
+        "Oban": partial(_latency, oban.paced),
         "Procrastinate": partial(_latency, procrastinate.paced),
         "DBOS": partial(_latency, dbos.paced),
         "Dramatiq": partial(_latency, dramatiq.paced),

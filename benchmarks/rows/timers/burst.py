@@ -5,6 +5,7 @@ from benchmarks.ours import far_timers
 from benchmarks.ours.fleet import Fleet
 from benchmarks.peers.celery import driver as celery
 from benchmarks.peers.dramatiq import driver as dramatiq
+from benchmarks.peers.oban import driver as oban
 from benchmarks.peers.pgqueuer import driver as pgqueuer
 from benchmarks.row import Figures, Row, Target
 from benchmarks.rows.tuning import times_pgqueuer
@@ -35,6 +36,7 @@ ROW = Row(
         Target("far: last start, to none", _FAR, "<=", 1.5, over=_NONE),
     ],
     context={
+        "Oban": lambda turn: oban.timers(turn, turn.scaled(COUNT), 0),
         "Dramatiq": lambda turn: dramatiq.timers(turn, turn.scaled(COUNT), 0),
         "Celery": lambda turn: celery.timers(turn, turn.scaled(COUNT), 0),
     },

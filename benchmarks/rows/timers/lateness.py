@@ -9,6 +9,7 @@ from benchmarks.ours.fleet import Fleet
 from benchmarks.peers.apscheduler import driver as apscheduler
 from benchmarks.peers.celery import driver as celery
 from benchmarks.peers.dbos import driver as dbos
+from benchmarks.peers.oban import driver as oban
 from benchmarks.peers.pgqueuer import driver as pgqueuer
 from benchmarks.peers.procrastinate import driver as procrastinate
 from benchmarks.row import Figures, Row, Side, Target
@@ -51,6 +52,7 @@ ROW = Row(
         ),
     ],
     context={
+        "Oban": _side(oban.timers),
         "Procrastinate": _side(procrastinate.timers),
         "APScheduler": _side(apscheduler.timers),
         "DBOS": _side(dbos.timers),
