@@ -69,6 +69,8 @@ def _shell(script):
             _helm(arguments)
         elif words[:2] == ["docker", "compose"]:
             _compose(arguments[1:])
+        elif program == ".":
+            assert (ROOT / arguments[0]).is_file()
         elif program == "cd":
             assert (ROOT / arguments[0]).is_dir()
         elif program.startswith("scripts/"):

@@ -2,12 +2,17 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 from functools import cache
 from pathlib import Path
 
+import openpyxl
+from click.testing import CliRunner
+
+from taskcore.cli.main import taskcore
 from taskcore.stack import programs
 from taskcore.stack.fetch import fetched
 
@@ -40,6 +45,12 @@ class Reader:
     def save_customers(self, rows=CUSTOMERS):
         self.write("customers.csv", "".join(f"{phone},{name}\n" for phone, name in rows))
 
+    def save_workbook(self):
+        workbook = openpyxl.Workbook()
+        for row in CUSTOMERS:
+            workbook.active.append(row)
+        workbook.save(self.folder / "customers.xlsx")
+
     def define(self, text, name="tasks.py"):
         """Saves and applies a source. A fragment of Python gets the `app` that it assumes."""
         is_fragment = name.endswith(".py") and "App(" not in text
@@ -62,6 +73,17 @@ class Reader:
             )
         assert ended.returncode == 0, output.read_text()
         return output.read_text()
+
+    def taskcore(self, script, exit_code=0):
+        """Like `sh` for lines that are plain commands, but faster: they run in this process."""
+        _require_loopback(script)
+        said = ""
+        for line in script.splitlines():
+            program, *words = shlex.split(line, comments=True)
+            ended = CliRunner().invoke(taskcore, words, catch_exceptions=False)
+            assert (program, ended.exit_code) == ("taskcore", exit_code), (line, ended.output)
+            said += ended.output
+        return said
 
     def python(self, text, **names):
         """Returns the names that it leaves."""

@@ -5,15 +5,17 @@ import re
 import sys
 from datetime import UTC, datetime, timedelta
 
-import openpyxl
 import pytest
 
 from taskcore.bus import topology
+from taskcore.client import default
 from taskcore.testing import capture, run_task
 from tests.harness.fleet import ROOT
 from tests.harness.waiting import until
 from tests.manual.pages import Page
-from tests.manual.reader import CUSTOMERS, SEND_SMS
+from tests.manual.reader import CUSTOMERS
+
+WITHOUT_UP = {"taskcore up tasks.py --detach\n": ""}  # the test has started the services
 
 
 @pytest.mark.follows("README.md")
@@ -38,22 +40,64 @@ def test_the_readme_starts_a_private_stack_and_steers_a_batch(page, reader):
     assert "/sign-in/" in said and "Stopped." in said
 
 
+@pytest.mark.follows("docs/tutorial.md")
+def test_the_tutorial_leads_from_a_first_run_to_a_schedule(page, reader):
+    def shown(output, holding):
+        return set(page.take("", holding).splitlines()) <= set(output.splitlines())
+
+    greet, send_sms = page.take("python", "def greet"), page.take("python", "def send_sms")
+    report = page.take("python", "def report", {'"* * * * *"': '"spring:* * * * * *"'})
+    reader.define(greet + send_sms + report)
+    reader.client.disable("report")  # until its step, so that its runs take no numbers
+    reader.number_runs_from(1)
+    reader.fleet.master()
+    reader.fleet.runner()
+    assert shown(reader.taskcore(page.take("sh", "name=Ada", WITHOUT_UP)), "Hello")
+
+    (reader.folder / "examples").symlink_to(ROOT / "examples")
+    make_file, start = page.take("sh", "customers.py", WITHOUT_UP).splitlines()
+    reader.sh(make_file)
+    reader.taskcore(start)
+    until(lambda: reader.client.get(2).items.succeeded)
+    assert "pending" in reader.taskcore(page.take("sh", "pause"))
+    reader.client.throttle("send_sms", rate="100000/s")
+    assert shown(reader.taskcore(page.take("sh", "resume"), exit_code=1), "20 failed")
+    said = reader.taskcore(page.take("sh", "taskcore retry"))
+    assert said.count("did not answer") == 20 and shown(said, "2,000 of 2,000")
+
+    said = reader.taskcore(page.take("sh", "timer set", {"--in 5s": "--in 0"}))
+    assert re.match(r"created\n.*reminder.*moved\n", said, re.DOTALL)
+    assert reader.ended("greet")[1].result == "Hello, Bo!"
+    assert "reminder" in reader.taskcore(page.take("sh", "--task greet"))
+
+    reader.client.enable("report")
+    assert "NEXT" in reader.taskcore(page.take("sh", "taskcore tasks", WITHOUT_UP))
+    until(lambda: reader.client.runs(task="report", state="succeeded"))
+    assert "succeeded" in reader.taskcore(page.take("sh", "disable"))
+
+
 @pytest.mark.follows("docs/batches.md")
-def test_a_batch_sends_what_its_loader_yields(page, reader):
-    reader.define(page.take("python"))
+def test_batches_are_sent_from_a_file_and_as_campaigns(page, reader):
+    fails_for_bo = {"    return text": "    assert item.data['name'] != 'Bo'\n    return text"}
+    reader.define(page.take("python", "App(", fails_for_bo) + page.take("python", "yield"))
     reader.fleet.runner()
     reader.number_runs_from(1)
-    said = reader.sh(page.take("sh", "--first", {"taskcore wait 1": "! taskcore wait 1"}))
-    assert said.count("sent Diwali") == 10
-    assert [run.items.succeeded for run in reader.ended("send_sms")] == [100]
+    reader.save_workbook()
+    send = page.take("sh", "--dry-run")
+    assert "Nothing was started" in reader.taskcore(send)
+    assert [run.items.succeeded for run in reader.ended("send_sms")] == [1]
+    assert "--again" in reader.taskcore(send.splitlines()[1], exit_code=1)
 
+    reader.sh(page.take("sh", "failed.csv"))
+    [redone] = reader.client.items(reader.ended("send_sms")[1])
+    assert (redone.key, redone.data["name"]) == ("+12025550102", "Bo")
 
-@pytest.mark.follows("docs/campaigns.md")
-def test_a_campaign_is_moved_tried_resumed_and_amended(page, reader, monkeypatch):
-    monkeypatch.setenv("TASKCORE_DATABASE_URL", reader.fleet.database_url)
-    reader.define("@app.batch\ndef send_sms(ctx, item, holiday: str): ...")
-    reader.fleet.runner()
-    reader.number_runs_from(1)
+    start, move, wait, look, resume = page.take("sh", "--first").splitlines()
+    reader.taskcore(f"{start}\n{move}")
+    reader.taskcore(wait, exit_code=1)
+    assert reader.taskcore(look).count("sent Diwali") == 10
+    assert "100 of 100 succeeded" in reader.taskcore(resume)
+
     names = reader.python(page.take("python", "client.submit"))
     with names["client"]:
         run = names["run"]
@@ -61,50 +105,38 @@ def test_a_campaign_is_moved_tried_resumed_and_amended(page, reader, monkeypatch
         assert run.items.succeeded == 1
         reader.python(page.take("python", "run.amend"), run=run)
         assert [item.attempt for item in reader.client.items(run)] == [1, 2, 1]
-    assert reader.sh(page.take("sh")).count("Out of coverage") == 2
+    assert reader.taskcore(page.take("sh", "amend")).count("Out of coverage") == 2
+
+    reader.save_customers([CUSTOMERS[0], *[CUSTOMERS[1]] * 12, ["8.6138E+12", "Cy"]])
+    refused = reader.taskcore(send.splitlines()[1].replace("xlsx", "csv"), exit_code=2)
+    assert page.take("", "customers.csv:") in refused
 
 
 @pytest.mark.follows("docs/tenants.md")
-def test_tenants_are_limited_and_throttled(page, reader):
-    reader.define(page.take("python"))
-    assert "tenant acme" in reader.sh(page.take("sh"))
+def test_tasks_and_tenants_are_limited_and_throttled(page, reader):
+    reader.define("".join(page.take("python", each) for each in ("window=", "uses=", "tenant_")))
+    assert len(reader.client.tasks()) == 4
+    assert "tenant acme" in reader.taskcore(page.take("sh"))
     [left] = reader.client.throttles("send_sms")
     assert (left.tenant, left.concurrency, left.rate_starts) == (None, 50, 500)
 
 
-@pytest.mark.follows("docs/files.md")
-def test_a_file_is_previewed_sent_exported_and_sent_again(page, reader):
-    reader.define(SEND_SMS)
-    reader.fleet.runner()
-    reader.number_runs_from(42)
-    workbook = openpyxl.Workbook()
-    for row in CUSTOMERS:
-        workbook.active.append(row)
-    workbook.save(reader.folder / "customers.xlsx")
-    assert "Nothing was started" in reader.sh(page.take("sh", "--dry-run"))
-    assert [run.items.succeeded for run in reader.ended("send_sms")] == [1]
-
-    reader.sh(page.take("sh", "failed.csv"))
-    [redone] = reader.client.items(reader.ended("send_sms")[1])
-    assert (redone.key, redone.data["name"]) == ("+12025550102", "Bo")
-
-    loader = reader.python(page.take("python"))["customers"]
-    assert [item.key for item in loader(None, "customers.xlsx")] == ["+12025550101", redone.key]
-
-    reader.save_customers([CUSTOMERS[0], *[CUSTOMERS[1]] * 12, ["8.6138E+12", "Cy"]])
-    refused = reader.fleet.cli("run", "send_sms", "--items=customers.csv", "--key-column=phone")
-    assert page.take("", "customers.csv:") in refused.stderr
+@pytest.mark.follows("docs/reference/item-files.md")
+def test_a_loader_reads_a_file(page, tmp_path):
+    (tmp_path / "customers.csv").write_text("phone,name\n+12025550101,Al\n")
+    exec(page.take("python"), mine := {})
+    [item] = mine["customers"](None, str(tmp_path / "customers.csv"))
+    assert (item.key, item.data["name"]) == ("+12025550101", "Al")
 
 
 @pytest.mark.follows("docs/runs.md")
 def test_runs_start_from_python_a_transaction_and_sql(page, reader, capsys):
-    reader.define(page.take("python", "@app.task"))
+    source = page.take("python", "App(") + page.take("python", "transactional")
+    reader.define(source)
     reader.fleet.runner()
     reader.number_runs_from(1)
-    assert "prices loaded" in reader.sh(
-        page.take("sh", replacing={"taskcore up": "taskcore apply", " --detach": ""})
-    )
-    reader.fleet.sql("create table prices as select 2 amount")
+    assert "prices loaded" in reader.taskcore(page.take("sh", "taskcore up", WITHOUT_UP))
+    reader.fleet.sql("create table prices as select 2 amount; grant all on prices to public")
     with reader.python(page.take("python", "Client()"))["client"] as client:
         url = reader.fleet.database_url
         reader.python(page.take("python", "conn=conn"), client=client, url=url)
@@ -113,15 +145,20 @@ def test_runs_start_from_python_a_transaction_and_sql(page, reader, capsys):
     assert "succeeded {'rows': 12} None" in capsys.readouterr().out
     assert [run.result for run in runs] == [{"rows": 12}] * 6
     assert [run.tenant for run in runs] == [None, "acme", None, None, None, "acme"]
-    assert reader.fleet.sql("table prices") == [(4,)]
+    reader.client.submit("raise_prices", {"by": 1}).wait(120)
+    assert reader.fleet.sql("table prices") == [(5,)]
+
+    typed = page.take("python", ".using(", {"from tasks import refresh_cache": source})
+    with default.blocking(None):
+        reader.python(typed)
+    assert capsys.readouterr().out == "{'rows': 12}\n"
+    assert [run.params for run in reader.client.runs(state="scheduled")] == [{"region": "kr"}]
 
 
-@pytest.mark.follows("docs/types.md")
+@pytest.mark.follows("docs/reference/runs.md")
 def test_typed_calls_submit_and_set_a_timer(page, capsys):
-    mine = {}
-    exec(page.take("python", "@app.task"), mine)
     with capture(inline=True) as seen:
-        exec(page.take("python", ".using("), mine)
+        exec(page.take("python"), {})
     assert capsys.readouterr().out == "12\n"
     assert [run.state for run in seen.runs] == ["succeeded"] * 3
     assert [timer.params for timer in seen.timers] == [{"region": "jp"}]
@@ -190,7 +227,7 @@ def test_a_manager_and_unit_tests_need_no_server(page, capsys):
     def send_sms(ctx, item, holiday):
         assert item.key.startswith("+")
 
-    exec(Page("docs/runs.md").take("python", "@app.task"), mine)
+    exec(Page("docs/runs.md").take("python", "App("), mine)
     exec(page.take("python", "def test_refresh"), tests := mine | {"send_sms": send_sms})
     exec(page.take("python", "capture()"), tests)
     exec(STAND_INS + Page("docs/workflows.md").take("python", "def fulfil"), tests)
@@ -199,13 +236,21 @@ def test_a_manager_and_unit_tests_need_no_server(page, capsys):
     assert len(passed) >= 5
 
 
-@pytest.mark.follows("docs/retries-and-isolation.md")
-def test_only_a_listed_failure_is_retried_and_an_isolated_task_can_be_tested(page):
-    mine = {}
-    exec(page.take("python", "retry_on"), mine)
-    exec(page.take("python", "isolated"), mine)
+@pytest.mark.follows("docs/retries.md")
+def test_a_listed_failure_is_retried_and_one_branch_follows_a_file(page, reader):
+    mine = reader.python(page.take("python", "retry_on") + page.take("python", "isolated"))
     assert [run_task(mine["charge"], {"order": order}).attempt for order in (-1, 1)] == [1, 6]
     assert run_task(mine["squares"], {"count": 4}).result == 14
+
+    reader.define(page.take("python", "Later"))
+    reader.fleet.up()
+    file = reader.folder / "prices.csv"
+    sensor = reader.client.submit("price_list", {"path": str(file)})
+    until(lambda: "(no file yet)" in " ".join(reader.client.why(sensor)), timeout=120)
+    file.write_text("changes\ntea,3\n")
+    reader.fleet.sql("update taskcore.runs set due_at = now()")
+    [run] = until(lambda: reader.client.runs(task="publish_prices", state="succeeded"))
+    assert run.result == ["add_prices"]
 
 
 @pytest.mark.follows("docs/schedules.md")
@@ -236,19 +281,6 @@ def test_a_join_gets_its_upstream_results(page, reader):
     for task in ("extract", "rates"):
         reader.client.submit(task, time="2026-03-01T20:00Z")
     until(lambda: "2026-03-02 7.25" in runner.log, timeout=120)
-
-
-@pytest.mark.follows("docs/skip-and-later.md")
-def test_a_sensor_waits_for_its_file_and_one_branch_follows(page, reader):
-    reader.define(page.take("python"))
-    reader.fleet.up()
-    file = reader.folder / "prices.csv"
-    sensor = reader.client.submit("price_list", {"path": str(file)})
-    until(lambda: "(no file yet)" in " ".join(reader.client.why(sensor)), timeout=120)
-    file.write_text("changes\ntea,3\n")
-    reader.fleet.sql("update taskcore.runs set due_at = now()")
-    [run] = until(lambda: reader.client.runs(task="publish_prices", state="succeeded"))
-    assert run.result == ["add_prices"]
 
 
 @pytest.mark.follows("docs/messages.md")

@@ -8,7 +8,7 @@ import pytest
 from taskcore.testing import run_task, run_task_async
 
 
-@pytest.mark.follows("docs/sqlalchemy.md")
+@pytest.mark.follows("docs/reference/transactions.md")
 def test_the_guides_tasks_write_through_their_sessions(page, fleet):
     guide = {"__name__": __name__}
     exec(page.take("python", 'App("bank")'), guide)
