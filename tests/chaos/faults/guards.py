@@ -57,13 +57,13 @@ GUARDS = {
         """select taskcore.unbroken_check_worker(
                $1, (select epoch from taskcore.workers where id = $1))""",
     ),
-    # An item's outcome counts whoever sends it, and however often.
+    # An item's success counts whoever sends it, and however often.
     "owner": partial(
         _replace,
-        "record_items",
+        "record_successes",
         """update taskcore.items i set state = 'running', worker_id = $1, attempt = o.attempt
-           from json_to_recordset($3) o (id bigint, attempt integer) where i.id = o.id;
-           select taskcore.unbroken_record_items($1, $2, $3)""",
+           from unnest($2, $3) o (id, attempt) where i.id = o.id;
+           select * from taskcore.unbroken_record_successes($1, $2, $3, $4)""",
     ),
     # Runs with one serial key start without waiting for those that are due before them.
     "serial": partial(

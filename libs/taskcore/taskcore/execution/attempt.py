@@ -36,6 +36,7 @@ class RunFacts:
         "_on_note",
         "attempt",
         "id",
+        "item_arguments",
         "key",
         "metadata",
         "params",
@@ -65,6 +66,7 @@ class RunFacts:
         self.time = time
         self.pid = ThisProcess.pid
         self.params = self.upstream = self.metadata = _NOTHING
+        self.item_arguments: Mapping[str, Any] | None = None  # worked out at the first item
         self.variables = Context()
         self.variables.run(CURRENT_RUN.set, (id, task.name))
         self._on_note = on_note

@@ -29,6 +29,7 @@ from taskcore.execution.outcome import (
     SUCCEEDED,
     Outcome,
     outcome_of_error,
+    success,
 )
 from taskcore.model import sizes, subjects
 from taskcore.model.errors import InvalidInput
@@ -38,6 +39,8 @@ from taskcore.model.sentences import sentence
 from taskcore.model.values import output_json
 
 _ITEM_RESULT = sentence("subject_item_result", "Its result")
+# Asking whether a value can be awaited costs more than a quick handler, and none of these can.
+_PLAIN = frozenset({type(None), dict, list, tuple, str, int, float, bool})
 
 
 class CallRules(NamedTuple):
@@ -68,7 +71,7 @@ async def call_user_code(
         if task.hooks.around or BUILT_IN.around:
             await enter(attempt, ctx, task.is_async and rules.awaits_value, entered)
         value = function(ctx, *args, **params)
-        if value is not None and rules.awaits_value:
+        if type(value) not in _PLAIN and rules.awaits_value:
             value = await _completed(attempt, value)
     except BaseException as error:
         end_if_forked(attempt, error)
@@ -107,8 +110,9 @@ def call_run(attempt: Attempt) -> Coroutine[Any, Any, list[Outcome]]:
 
 def call_items(attempt: Attempt, items: Sequence[Item]) -> Coroutine[Any, Any, list[Outcome]]:
     """Calls the handler with one item or, if the task takes chunks, with all of `items`."""
-    task = attempt.run.task
-    params = task.handler_arguments(attempt.run.params)
+    run, task = attempt.run, attempt.run.task
+    if (params := run.item_arguments) is None:
+        params = run.item_arguments = task.handler_arguments(run.params)
     if task.options.chunk is None:
         return call_user_code(attempt, items, task.handler, (items[0],), params, _FOR_ITEM)
     return call_user_code(attempt, items, task.handler, (list(items),), params, _FOR_CHUNK)
@@ -119,7 +123,7 @@ def _run_returned(attempt: Attempt, _: Sequence[Item], value: Any) -> list[Outco
         result = None if value is None else output_json(value, subjects.RESULT, sizes.RESULT_BYTES)
     except InvalidInput as error:
         return attempt.each(REJECTED, error.sentence)
-    return [Outcome(attempt.run.id, attempt.run.attempt, SUCCEEDED, result)]
+    return [success(attempt.run.id, attempt.run.attempt, result)]
 
 
 def run_raised(attempt: Attempt, _: Sequence[Item], error: BaseException) -> list[Outcome]:
@@ -196,7 +200,7 @@ async def _completed(attempt: Attempt, value: Any) -> Any:
         end_if_forked(attempt)
         attempt.awaits_loop = attempt.run.task.wraps_async
         value = attempt.wait_for(attempt, value)
-    if value is not None and isinstance(value, Iterator | AsyncIterator | Awaitable):
+    if type(value) not in _PLAIN and isinstance(value, Iterator | AsyncIterator | Awaitable):
         raise TypeError(
             sentence(
                 "handler_returned_lazy_value",
@@ -220,7 +224,7 @@ def _returned(attempt: Attempt, item: Item, value: object) -> Outcome:
     if item.failure is not None:
         return _raised(attempt, item, item.failure)
     if value is None:
-        return Outcome(item.id, item.attempt, SUCCEEDED)
+        return success(item.id, item.attempt, None)
     if isinstance(value, BaseException):
         return _raised(attempt, item, value)
     try:
@@ -228,7 +232,7 @@ def _returned(attempt: Attempt, item: Item, value: object) -> Outcome:
     except InvalidInput as error:
         note = sentence("result_not_kept", "{cause} It was not kept.", cause=error)
         return Outcome(item.id, item.attempt, SUCCEEDED, error=note)
-    return Outcome(item.id, item.attempt, SUCCEEDED, result)
+    return success(item.id, item.attempt, result)
 
 
 class _Traceback:

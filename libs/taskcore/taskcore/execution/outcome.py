@@ -59,6 +59,11 @@ class Outcome(NamedTuple):
         return whole or (bool(members) and all(members))
 
 
+def success(id: int, attempt: int, result: str | None) -> Outcome:
+    """The usual outcome, made without the slow constructor of a NamedTuple."""
+    return tuple.__new__(Outcome, (id, attempt, SUCCEEDED, result, None, 0.0, None, ()))
+
+
 def outcome_of_error(
     id: int, attempt: int, error: BaseException | str, zone: str | None = None
 ) -> Outcome:

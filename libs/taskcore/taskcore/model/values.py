@@ -12,6 +12,7 @@ from collections.abc import Callable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
+from json.encoder import encode_basestring as _quote
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -81,9 +82,19 @@ def checked_tenant(tenant: object) -> str | None:
 
 def json_encoder(form_of: Callable[[Any], object]) -> Encoder:
     """`form_of` converts a value whose type JSON does not have."""
-    return json.JSONEncoder(
-        ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=form_of
-    ).encode
+    make = getattr(json.encoder, "c_make_encoder", None)
+    if make is None:
+        return json.JSONEncoder(
+            ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=form_of
+        ).encode
+
+    # JSONEncoder's own C encoder. Its layers of Python are most of a small value's cost.
+    def encode(value: object) -> str:
+        if type(value) is str:
+            return _quote(value)
+        return "".join(make({}, form_of, _quote, None, ":", ",", False, False, False)(value, 0))
+
+    return encode
 
 
 def checked_metadata(given: object, copies: int = 1) -> dict[str, Any] | None:

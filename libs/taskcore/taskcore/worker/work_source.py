@@ -73,7 +73,7 @@ class WorkSource:
         self.has_handler = True  # false for a kind, such as shell
         self.time_limit = task.options.timeout
 
-    async def perform(self, attempt: ClaimedAttempt) -> list[Outcome]:
+    def perform(self, attempt: ClaimedAttempt) -> Awaitable[list[Outcome]]:
         raise NotImplementedError
 
     def claimant(self) -> Claimant:
@@ -184,7 +184,7 @@ class ItemSource(WorkSource):
 
     def admit(self, per_slot: int, reply: ItemReply) -> list[ClaimedAttempt]:
         self.run.attempt = reply.attempt
-        items = [self._item(claim) for claim in reply.claimed]
+        items = self._items(reply.claimed)
         if reply.resends:
             # A service that has seen the earlier idempotency key would not send again.
             for item in items:
@@ -210,16 +210,22 @@ class ItemSource(WorkSource):
         """The seconds after which an item is taken to hang, and not only to be slow."""
         return max(grace, 2 * self._slowest)
 
-    def _item(self, claim: ClaimedItem) -> Item:
-        # Skips the checks of `Item`, which the values passed when they were loaded.
-        item = Item.__new__(Item)
-        item.id, item.attempt, item.key, item.data, item.weight = claim
-        item.ledger_token, item.failure, item.line = self._token, None, None
-        return item
+    def _items(self, claims: Sequence[ClaimedItem]) -> list[Item]:
+        items, token, new = [], self._token, object.__new__
+        for claim in claims:
+            # Skips the checks of `Item`, which the values passed when they were loaded.
+            item = new(Item)
+            item.id, item.attempt, item.key, item.data, item.weight = claim
+            item.ledger_token, item.failure, item.line = token, None, None
+            items.append(item)
+        return items
 
-    async def perform(self, attempt: ClaimedAttempt) -> list[Outcome]:
-        if not self.task.options.transactional:
-            return await call_items(attempt, attempt.items)
+    def perform(self, attempt: ClaimedAttempt) -> Awaitable[list[Outcome]]:
+        if self.needs_connection:
+            return self._transact_items(attempt)
+        return call_items(attempt, attempt.items)
+
+    async def _transact_items(self, attempt: ClaimedAttempt) -> list[Outcome]:
         began = time.monotonic()
         unrecorded, deadlocked = await self._transact(attempt)
         if deadlocked:

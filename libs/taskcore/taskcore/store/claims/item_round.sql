@@ -1,6 +1,6 @@
 -- Records the outcomes of a worker's items in one batch, and claims more, in one commit. The worker
 -- wants to fill p_want slots with p_per_slot items each, and p_in_use of its slots are still at
--- work.
+-- work. The outcomes come as for taskcore.record_items.
 --
 -- In the reply, `claimed` has the items, with one array for each column. `wait` is the seconds
 -- until the worker should claim again, or null for not before a notification. `probe` says that the
@@ -8,15 +8,36 @@
 -- to claim now, so the run may be ready to end.
 create or replace function taskcore.item_round(
     p_worker bigint, p_epoch integer, p_run bigint, p_outcomes json,
-    p_in_use integer, p_want integer, p_per_slot integer
+    p_in_use integer, p_want integer, p_per_slot integer,
+    p_ids bigint[] default null, p_attempts integer[] default null, p_results text default null
 ) returns json language plpgsql {INDEXED} as $$
 declare
     v_suspects boolean := taskcore.check_worker(p_worker, p_epoch);
+    -- Here and not by PERFORM, which would start an executor.
+    v_locked text := pg_advisory_xact_lock_shared(taskcore.lock_key('batch', p_run));
+    v_reply json;
+begin
+    if p_outcomes is null and p_ids is not null and not v_suspects then
+        v_reply := taskcore.refill_slots(p_worker, p_run, p_in_use, p_want, p_per_slot, p_ids, p_attempts, p_results);
+    end if;
+    if v_reply is not null then
+        return v_reply;
+    elsif p_outcomes is not null or p_ids is not null then
+        perform taskcore.record_items(p_worker, p_run, p_outcomes, p_ids, p_attempts, p_results);
+    end if;
+    return taskcore.share_slots(p_worker, v_suspects, p_run, p_in_use, p_want, p_per_slot);
+end $$;
+
+-- The claim of a round in which every limit is checked, and the task's slots are shared anew.
+create or replace function taskcore.share_slots(
+    p_worker bigint, p_suspects boolean, p_run bigint, p_in_use integer, p_want integer, p_per_slot integer
+) returns json language plpgsql as $$
+declare
     r record;
     t taskcore.tasks;
     g taskcore.allowance;
     share record;
-    v_open boolean;
+    claim record;
     v_pending bigint;
     v_cursor bigint;
     v_had integer;
@@ -31,12 +52,8 @@ declare
     v_probe boolean := false;
     v_last_try boolean := false;
 begin
-    if v_suspects then
+    if p_suspects then
         select last_try into v_last_try from taskcore.workers where id = p_worker;
-    end if;
-    perform pg_advisory_xact_lock_shared(taskcore.lock_key('batch', p_run));
-    if p_outcomes is not null then
-        perform taskcore.record_items(p_worker, p_run, p_outcomes);
     end if;
     select task, tenant, ledger_id, attempt, trial_end,
            state = 'running' and worker_id is null and halt is null open
@@ -70,12 +87,12 @@ begin
         if v_has_own_rate then
             perform from taskcore.limits where task = t.name for no key update;
         end if;
-        share := taskcore.fair_share(t, g, r.tenant, p_run, p_worker, v_suspects, p_in_use, p_want, p_per_slot);
+        share := taskcore.fair_share(t, g, r.tenant, p_run, p_worker, p_suspects, p_in_use, p_want, p_per_slot);
         -- Only a worker that takes more slots than it had needs the lock. Until this commits, the
         -- other workers still count the slots that it had.
         if p_in_use + share.slots > coalesce(v_had, 0) and not v_has_own_rate then
             perform from taskcore.limits where task = t.name for no key update;
-            share := taskcore.fair_share(t, g, r.tenant, p_run, p_worker, v_suspects, p_in_use, p_want, p_per_slot);
+            share := taskcore.fair_share(t, g, r.tenant, p_run, p_worker, p_suspects, p_in_use, p_want, p_per_slot);
         end if;
         v_at_own_limit := share.at_own_limit;
         -- A chunk is never split to fit the rate. It takes more than the rate allows now, and later
@@ -83,10 +100,12 @@ begin
         v_count := least(share.slots::bigint * p_per_slot,
                          case when t.chunk is null or g.probe then share.starts end, 1000000);
         if v_count > 0 then
-            select c.cursor, c.claimed, c.got into v_cursor, v_claimed, v_got
-            from taskcore.claim_items(
-                p_worker, v_suspects, v_last_try, r.ledger_id,
-                coalesce(r.trial_end, r.ledger_id + {LEDGER_SPAN}), v_count, g.probe, v_cursor) c;
+            claim := taskcore.claim_items(
+                p_worker, p_suspects, v_last_try, r.ledger_id,
+                coalesce(r.trial_end, r.ledger_id + {LEDGER_SPAN}), v_count, g.probe, v_cursor);
+            v_cursor := claim.cursor;
+            v_claimed := claim.claimed;
+            v_got := claim.got;
             v_slots := ceil(v_got::float8 / p_per_slot);
         end if;
         if v_got > 0 and (g.tokens is not null or g.probe) then
@@ -100,10 +119,10 @@ begin
         if v_got < v_count then
             select greatest(0.01, date_part('epoch', due_at - clock_timestamp())) into v_wait
             from taskcore.items
-            where suspect = v_suspects and ledger_id = r.ledger_id and due_at is not null
-              and (not v_suspects or (crashes > 1) = v_last_try)
+            where suspect = p_suspects and ledger_id = r.ledger_id and due_at is not null
+              and (not p_suspects or (crashes > 1) = v_last_try)
             order by due_at limit 1;
-        elsif v_slots = p_want then
+        elsif v_slots = p_want and (p_in_use + v_slots < g.concurrency) is not false then
             v_wait := 0;
         else
             v_owed := share.owed;

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from json.encoder import encode_basestring as quote
+from operator import itemgetter
 
 from taskcore.execution.outcome import SUCCEEDED, UNAVAILABLE, Outcome
 from taskcore.model.sentences import to_json
 from taskcore.store.db.database import as_json
 
 GIVEN_UP = "TC001"  # the SQLSTATE with which the database fences a worker
+_ID = itemgetter(0)
 
 
 def outcomes_json(outcomes: Sequence[Outcome]) -> str | None:
@@ -23,6 +25,21 @@ def outcomes_json(outcomes: Sequence[Outcome]) -> str | None:
         for id, attempt, kind, result, error, wait, _, _ in outcomes
     ]
     return f"[{','.join(records)}]"
+
+
+def item_outcomes(outcomes: Sequence[Outcome]) -> tuple[str | None, ...]:
+    """The last four arguments of `taskcore.record_items`."""
+    if not outcomes:
+        return None, None, None, None
+    ids, attempts, kinds, results, errors, *_ = zip(*sorted(outcomes, key=_ID), strict=True)
+    if kinds.count(SUCCEEDED) + errors.count(None) < 2 * len(outcomes):
+        return outcomes_json(outcomes), None, None, None
+    lines = "\n".join([result or "" for result in results])
+    return None, _array(ids), _array(attempts), lines
+
+
+def _array(numbers: Sequence[int]) -> str:
+    return f"{{{str(list(numbers))[1:-1]}}}"
 
 
 def _text(value: str | None) -> str:

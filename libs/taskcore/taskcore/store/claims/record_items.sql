@@ -1,40 +1,57 @@
 -- Records items' outcomes in the ledger and in the worker's counters, and returns how many. An
 -- outcome that does not name the current owner and attempt changes nothing.
-create or replace function taskcore.record_items(p_worker bigint, p_run bigint, p_outcomes json)
-returns integer language plpgsql {INDEXED} as $$
+--
+-- Any outcomes can come in p_outcomes. If all are plain successes, they may come in the last three
+-- arguments instead, which cost far less to read. taskcore.record_successes describes those.
+create or replace function taskcore.record_items(
+    p_worker bigint, p_run bigint, p_outcomes json,
+    p_ids bigint[] default null, p_attempts integer[] default null, p_results text default null
+) returns integer language plpgsql {INDEXED} as $$
 declare
-    r record;
-    t taskcore.tasks;
-    v_succeeded integer;
+    t record;
+    successes record;
+    v_any_remark boolean;
+    v_any_other boolean;
+    v_succeeded integer := 0;
     v_others integer := 0;
     v_skipped integer := 0;
     v_failed integer := 0;
     v_in_doubt integer := 0;
-    v_weight float8;
+    v_weight float8 := 0;
     v_ids bigint[];
     v_first_due timestamptz;
     v_passed bigint[];  -- those whose first try has not failed
     v_missed bigint[];  -- those whose first try has
 begin
-    select tasks, ledger_id, coalesce(runs.pause_on_failures, tasks.pause_on_failures) brake
-    into r from taskcore.runs, taskcore.tasks where id = p_run and name = task;
-    t := r.tasks;
+    select keep, retries, backoff, on_crash, isolated, expires, ledger_id,
+           coalesce(runs.pause_on_failures, tasks.pause_on_failures) brake
+    into t from taskcore.runs, taskcore.tasks where id = p_run and name = task;
 
-    with recorded as (
+    if p_outcomes is not null then
+        select array_agg(id) filter (where outcome is null), array_agg(attempt) filter (where outcome is null),
+               string_agg(coalesce(result, ''), E'\n') filter (where outcome is null),
+               bool_or(outcome is null and reason is not null), bool_or(outcome is not null)
+        into p_ids, p_attempts, p_results, v_any_remark, v_any_other
+        from (select * from json_to_recordset(p_outcomes)
+                  given (id bigint, attempt integer, outcome text, result text, reason json)
+              order by id, attempt) in_order;
+    end if;
+    if p_ids is not null then
+        successes := taskcore.record_successes(p_worker, p_ids, p_attempts, p_results);
+        v_succeeded := coalesce(cardinality(successes.ids), 0);
+        v_weight := successes.weight_done;
+        v_passed := successes.passed;
+        v_ids := case when t.keep = 'failed' then successes.ids end;
+    end if;
+    if v_any_remark then
+        -- A success has a reason if its result could not be kept.
         update taskcore.items i
-        set state = 'succeeded', result = o.result::json, error = o.reason ->> 'text',
-            error_code = o.reason ->> 'code', error_args = o.reason -> 'args', note = null
-        from json_to_recordset(p_outcomes)
-            o (id bigint, attempt integer, outcome text, result text, reason json)
-        where o.outcome is null and i.id = o.id
-          and i.state = 'running' and i.worker_id = p_worker and i.attempt = o.attempt
-        returning i.id, i.weight, i.failures
-    )
-    select count(*), coalesce(sum(weight), 0), array_agg(id) filter (where t.keep = 'failed'),
-           array_agg(id) filter (where failures = 0)
-    into v_succeeded, v_weight, v_ids, v_passed from recorded;
+        set error = o.reason ->> 'text', error_code = o.reason ->> 'code', error_args = o.reason -> 'args'
+        from json_to_recordset(p_outcomes) o (id bigint, outcome text, reason json)
+        where o.outcome is null and o.reason is not null and i.id = o.id and (i.id = any(successes.ids)) is true;
+    end if;
 
-    if v_succeeded < json_array_length(p_outcomes) then
+    if v_any_other then
         select coalesce(first_due_at, due_at) into v_first_due from taskcore.runs where id = p_run;
         with recorded as (
             update taskcore.items i
@@ -99,8 +116,30 @@ begin
         first_tries = first_tries + coalesce(cardinality(v_passed), 0) + coalesce(cardinality(v_missed), 0),
         first_failures = first_failures + coalesce(cardinality(v_missed), 0)
     where run_id = p_run and worker_id = p_worker;
-    if r.brake is not null then
-        perform taskcore.count_for_brake(r.ledger_id, r.brake, v_passed, v_missed);
+    if t.brake is not null then
+        perform taskcore.count_for_brake(t.ledger_id, t.brake, v_passed, v_missed);
     end if;
     return v_succeeded + v_others;
+end $$;
+
+-- Marks items as succeeded, and leaves the counters to its caller. p_ids is sorted, so that width_bucket finds
+-- an item's place in it. p_results has one line of JSON for each item, or an empty line for no result.
+-- `ids` are the items that it recorded, and `passed` those of them that have never failed.
+create or replace function taskcore.record_successes(
+    p_worker bigint, p_ids bigint[], p_attempts integer[], p_results text,
+    out ids bigint[], out passed bigint[], out weight_done float8
+) language plpgsql as $$
+declare
+    v_results text[] := string_to_array(p_results, E'\n', '');
+begin
+    with recorded as (
+        update taskcore.items
+        set state = 'succeeded', result = v_results[width_bucket(id, p_ids)]::json,
+            error = null, error_code = null, error_args = null, note = null
+        where id = any(p_ids)
+          and state = 'running' and worker_id = p_worker and attempt = p_attempts[width_bucket(id, p_ids)]
+        returning id, weight, failures
+    )
+    select array_agg(id), array_agg(id) filter (where failures = 0), coalesce(sum(weight), 0)
+    into ids, passed, weight_done from recorded;
 end $$;

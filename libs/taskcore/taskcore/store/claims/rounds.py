@@ -29,7 +29,7 @@ from taskcore.model.sentences import sentence, to_json
 from taskcore.settings import DATABASE_URL
 from taskcore.store.batches import ledgers
 from taskcore.store.claims.child_store import WorkerChildStore
-from taskcore.store.claims.outcomes import GIVEN_UP, outcomes_json
+from taskcore.store.claims.outcomes import GIVEN_UP, item_outcomes, outcomes_json
 from taskcore.store.claims.slot_connections import SlotConnections
 from taskcore.store.claims.transactions import WorkerTransaction
 from taskcore.store.db.causes import explanation
@@ -86,7 +86,9 @@ class WorkerStore:
             ]
         )
         sql = "select taskcore.run_round($1, $2, $3, $4)"
-        result = self._round(outcomes, lambda sent, claim: (sql, sent, wanted if claim else "[]"))
+        result = self._round(
+            outcomes, lambda some, claim: (sql, outcomes_json(some), wanted if claim else "[]")
+        )
         claimed: defaultdict[str, list[ClaimedRun]] = defaultdict(list)
         if runs := result["runs"]:
             for task, run in zip(runs["task"], rows_of(runs, _RUN_COLUMNS), strict=True):
@@ -95,11 +97,14 @@ class WorkerStore:
         return [_run_reply(claimed[each.task], replies[each.task]) for each in requests]
 
     def item_round(self, outcomes: Sequence[Outcome], request: ItemRequest) -> ItemReply:
-        sql = "select taskcore.item_round($1, $2, $3, $4, $5, $6, $7)"
+        sql = "select taskcore.item_round($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)"
         run, in_use, slots, per_slot = request
-        reply = self._round(
-            outcomes, lambda sent, claim: (sql, run, sent, in_use, slots if claim else 0, per_slot)
-        )
+
+        def statement(some: Sequence[Outcome], claim: bool) -> tuple[Any, ...]:
+            others, *successes = item_outcomes(some)
+            return sql, run, others, in_use, slots if claim else 0, per_slot, *successes
+
+        reply = self._round(outcomes, statement)
         claimed = list(rows_of(reply["claimed"], _ITEM_COLUMNS))
         resends = reply["claimed"].get("resends") if claimed else None
         return ItemReply(
@@ -195,10 +200,12 @@ class WorkerStore:
         return self._slot_connections.room(most)
 
     def _round(
-        self, outcomes: Sequence[Outcome], statement: Callable[[str | None, bool], tuple[Any, ...]]
+        self,
+        outcomes: Sequence[Outcome],
+        statement: Callable[[Sequence[Outcome], bool], tuple[Any, ...]],
     ) -> Any:
         def send(some: Sequence[Outcome], claim: bool) -> Any:
-            sql, *params = statement(outcomes_json(some), claim)
+            sql, *params = statement(some, claim)
             return self._call(sql, self._worker, self._epoch, *params, prepare=True)
 
         try:

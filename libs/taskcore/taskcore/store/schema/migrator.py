@@ -35,6 +35,7 @@ _CONSTANTS = {
     **vars(sizes),
     "LEDGER_SPAN": LEDGER_SPAN,
     "HAS_LIMITS": has_start_limits("t"),
+    "HAS_LIMITS_BUT_CONCURRENCY": has_start_limits("t", but="concurrency"),
     "TEMPLATES": json.dumps({code: parts_of(each) for code, each in TEMPLATES.items()}, indent=0),
     # Heartbeats come each second and look this far ahead, so later work needs no announcement.
     "SOON_SECONDS": 3,
