@@ -64,8 +64,9 @@ class Page:
             if token.type == "heading_open"
         }
 
-    def table(self, *headers):
-        """The rows of the table whose headers begin with these, each as its cells' Markdown."""
+    @property
+    def tables(self):
+        """Each is a list of rows, and each row a list of its cells' Markdown."""
         tables, inside = [], False
         for token in self._tokens:
             if token.type in ("table_open", "table_close"):
@@ -75,7 +76,11 @@ class Page:
                 tables[-1].append([])
             elif inside and token.type == "inline":
                 tables[-1][-1].append(token.content)
-        [rows] = [rows for first, *rows in tables if tuple(first[: len(headers)]) == headers]
+        return tables
+
+    def table(self, *headers):
+        """The rows of the table whose headers begin with these."""
+        [rows] = [rows for first, *rows in self.tables if tuple(first[: len(headers)]) == headers]
         return rows
 
     def _inline(self, *types):

@@ -56,6 +56,11 @@ def test_links_and_their_anchors_resolve(name):
                 assert link.fragment in Page(target.relative_to(ROOT)).anchors, link.geturl()
 
 
+@pytest.mark.parametrize("name", [name for name in PAGES if name.startswith("docs/reference/")])
+def test_no_table_of_the_reference_has_a_blank_cell(name):
+    assert [row for table in Page(name).tables for row in table if not all(row)] == []
+
+
 def test_the_commands_at_the_top_of_each_example_parse():
     for link in Page("examples/README.md").links:
         if not link.startswith(".."):

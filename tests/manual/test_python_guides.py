@@ -3,7 +3,7 @@
 import csv
 import re
 import sys
-from datetime import UTC, datetime, timedelta
+from types import ModuleType
 
 import pytest
 
@@ -13,7 +13,7 @@ from taskcore.testing import capture, run_task
 from tests.harness.fleet import ROOT
 from tests.harness.waiting import until
 from tests.manual.pages import Page
-from tests.manual.reader import CUSTOMERS
+from tests.manual.reader import CUSTOMERS, PREAMBLE
 
 WITHOUT_UP = {"taskcore up tasks.py --detach\n": ""}  # the test has started the services
 
@@ -38,6 +38,19 @@ def test_the_readme_starts_a_private_stack_and_steers_a_batch(page, reader):
         if row["state"] == "succeeded"
     )
     assert "/sign-in/" in said and "Stopped." in said
+
+
+@pytest.mark.follows("README.zh-CN.md")
+def test_the_chinese_readme_has_the_same_code_and_leads_to_the_same_pages(page):
+    def code(readme):
+        return [re.sub(" *#.*", "", block.text) for block in readme.blocks]
+
+    def pages(readme):
+        return {link.partition("#")[0] for link in readme.links} | {readme.name}
+
+    english = Page("README.md")
+    page.untaken.clear()  # the test above runs them
+    assert (code(page), pages(page)) == (code(english), pages(english))
 
 
 @pytest.mark.follows("docs/tutorial.md")
@@ -165,26 +178,29 @@ def test_typed_calls_submit_and_set_a_timer(page, capsys):
 
 
 @pytest.mark.follows("docs/timers.md")
-def test_timers_are_set_moved_and_cancelled_from_python_sql_and_the_shell(page, reader):
+def test_timers_are_set_moved_and_cancelled_from_the_shell_python_and_sql(page, reader):
+    def keys():
+        return {int(timer.key) for timer in reader.client.timers()}
+
+    def answers(statements):
+        return [reader.fleet.sql(each)[0][0] for each in statements.splitlines()]
+
+    far = {"2030": "2099"}
     reader.define(page.take("python", "@app.task"))
-    when = datetime.now(UTC) + timedelta(days=1)
-    with reader.fleet.connect(autocommit=True) as conn:
-        reader.python(page.take("python", "client."), client=reader.client, conn=conn, when=when)
-        assert [timer.key for timer in reader.client.timers()] == ["8", "7"]
-        statements = page.take("sql", replacing={"2030": "2099"}).splitlines()
-        created, _, cancelled = (conn.execute(each).fetchone()[0] for each in statements)
-    assert (created, cancelled) == ("created", "cancelled")
-    said = reader.sh(page.take("sh", replacing={"2030": "2099"}))
-    assert re.search(r'unlock_user +42 .*"user": 42', said)
-    assert [timer.task for timer in reader.client.timers()] == ["expire", "expire"]
+    said = reader.taskcore(page.take("sh", "taskcore up", WITHOUT_UP))
+    assert re.search(r'created\nmoved\n.*remind +42 .*"user": 42.*cancelled', said, re.DOTALL)
 
-
-STAND_INS = """
-from types import SimpleNamespace as Service
-gateway = Service(charge=lambda order: {"id": order}, refund=print)
-warehouse = Service(ship=lambda order, by: f"{order} by {by}")
-mailer = Service(send=lambda text, idempotency_key: idempotency_key)
-"""
+    reader.fleet.sql("create table users (id integer); grant all on users to public")
+    names = reader.python(page.take("python", "Client()"), url=reader.fleet.database_url)
+    with names["client"] as client:
+        assert keys() == {42}
+        reader.python(page.take("python", "schedule_many", far), client=client)
+        assert answers(page.take("sql", "unschedule", far))[::2] == ["created", "cancelled"]
+        assert keys() == {7, 8, 9}
+        reader.python(page.take("python", "mondays", far), client=client)
+    assert "0 9 * * MON (Europe/Berlin)" in reader.taskcore(page.take("sh", "--cron"))
+    assert answers(page.take("sql", "schedule_every")) == ["created"]
+    assert keys() == {7, 8, 9, 50, 52, 53}
 
 
 @pytest.mark.follows("docs/workflows.md")
@@ -195,23 +211,24 @@ def test_a_workflow_waits_for_signals_from_each_interface(page, reader):
         page.take("python", "def await_payment"),
         page.take("python", "def pack_order"),
     ]
-    reader.define("\n".join([STAND_INS, *blocks]))
+    reader.define("\n".join(blocks))
     reader.number_runs_from(1)
     reader.fleet.sql("create table imported (page integer); grant all on imported to public")
-    start, why, signal = page.take("sh").splitlines()
-    reader.sh(start)
+    start, why, signal, show = page.take("sh", replacing=WITHOUT_UP).splitlines()
+    reader.taskcore(start)
     client, run = reader.client, reader.client.get(1)
     client.submit("fulfil", {"order": 8}, key=8)
     reader.fleet.runner()
     until(lambda: run.refresh().state == "waiting", timeout=90)
-    assert 'It waits for the signal "approval", until' in reader.sh(why)
+    assert 'It waits for the signal "approval", until' in reader.taskcore(why)
     with reader.fleet.connect() as conn:
         reader.python(page.take("python", "client."), client=client, conn=conn, run=client.get(2))
         answers = [conn.execute(each).fetchone()[0] for each in page.take("sql").splitlines()]
         assert answers == ["sent", "duplicate"]
         conn.rollback()
-    reader.sh(signal)
-    assert run.wait(60).result == "7 by finance"
+    reader.taskcore(signal)
+    assert run.wait(60).result == "Order 7 is shipped, as approved by finance."
+    assert "charge" in reader.taskcore(show)
     assert client.submit("import_pages", {"pages": 2}).wait(60).state == "succeeded"
     assert reader.fleet.sql("select page from imported order by 1") == [(0,), (1,)]
     packed = client.submit("pack_order", {"boxes": [2, 1]}).wait(60).result
@@ -219,19 +236,15 @@ def test_a_workflow_waits_for_signals_from_each_interface(page, reader):
 
 
 @pytest.mark.follows("docs/local.md")
-def test_a_manager_and_unit_tests_need_no_server(page, capsys):
-    mine = {}
-    exec(page.take("python", "Manager()"), mine)
+def test_a_manager_and_unit_tests_need_no_server(page, capsys, monkeypatch):
+    exec(page.take("python", "Manager()"), {})
     assert "{'rows': 12}" in capsys.readouterr().out
 
-    def send_sms(ctx, item, holiday):
-        assert item.key.startswith("+")
-
-    exec(Page("docs/runs.md").take("python", "App("), mine)
-    exec(page.take("python", "def test_refresh"), tests := mine | {"send_sms": send_sms})
-    exec(page.take("python", "capture()"), tests)
-    exec(STAND_INS + Page("docs/workflows.md").take("python", "def fulfil"), tests)
-    exec(page.take("python", "run_workflow"), tests)
+    monkeypatch.setitem(sys.modules, "tasks", tasks := ModuleType("tasks"))
+    exec(Page("docs/workflows.md").take("python", "def fulfil"), vars(tasks))
+    tests = {}
+    for holding in ("def test_refresh", "capture()", "run_workflow"):
+        exec(page.take("python", holding), tests)
     passed = [test() for name, test in list(tests.items()) if name.startswith("test_")]
     assert len(passed) >= 5
 
@@ -254,47 +267,43 @@ def test_a_listed_failure_is_retried_and_one_branch_follows_a_file(page, reader)
 
 
 @pytest.mark.follows("docs/schedules.md")
-def test_a_schedule_is_foreseen_and_disabled(page, reader):
+def test_a_schedule_is_foreseen_run_by_hand_and_disabled(page, reader):
     reader.define(page.take("python"))
-    soon = datetime.now(UTC).date() + timedelta(days=4)
-    said = reader.sh(page.take("sh", replacing={"2030-01-01": soon}))
-    assert "09:00" in said and said.count(" load ") >= 2
+    reader.fleet.runner()
+    said = reader.taskcore(page.take("sh", "taskcore up", WITHOUT_UP))
+    assert " load" in said and "load: succeeded" in said
     assert reader.client.plan() == []
-
-
-@pytest.mark.follows("docs/recurring.md")
-def test_recurring_timers_are_set_from_python_the_shell_and_sql(page, reader):
-    reader.define(page.take("python", "@app.task"))
-    with reader.fleet.connect(autocommit=True) as conn:
-        reader.python(page.take("python", "client."), client=reader.client, conn=conn)
-        assert "0 9 * * MON (Europe/Berlin)" in reader.sh(page.take("sh"))
-        assert conn.execute(page.take("sql")).fetchone() == ("created",)
-    assert {timer.key for timer in reader.client.timers()} == {"7", "8", "9", "10"}
+    assert "09:00" in reader.taskcore(page.take("sh", "taskcore next"))
+    for _, option in page.table("to run it"):
+        reader.python(f"{PREAMBLE}@app.task({option.strip('`')})\ndef tick(ctx): ...")
 
 
 @pytest.mark.follows("docs/dependencies.md")
-def test_a_join_gets_its_upstream_results(page, reader):
-    upstream = "@app.task\ndef extract(ctx): ...\n@app.task\ndef rates(ctx): return 7.25\n"
-    reader.define(upstream + page.take("python"))
+def test_a_task_follows_another_and_a_day_is_backfilled_and_rerun(page, reader):
+    def results(task):
+        return [run.result for run in reader.client.runs(task=task, state="succeeded")]
+
+    reader.define(page.take("python", "App(") + page.take("python", "per="))
     reader.fleet.master()
-    runner = reader.fleet.runner(PYTHONUNBUFFERED="1")
-    for task in ("extract", "rates"):
-        reader.client.submit(task, time="2026-03-01T20:00Z")
-    until(lambda: "2026-03-02 7.25" in runner.log, timeout=120)
+    reader.fleet.runner()
+    reader.taskcore(page.take("sh", "taskcore up", WITHOUT_UP))
+    assert until(lambda: results("load")) == ["loaded 120 rows"]
+    reader.taskcore(page.take("sh", "backfill"))
+    assert until(lambda: results("report"), timeout=120) == ["2026-03-01 at a rate of 7.25"]
+    reader.taskcore(page.take("sh", "rerun"))
+    until(lambda: len(results("report")) == 2)
 
 
 @pytest.mark.follows("docs/messages.md")
 def test_messages_start_a_run_set_a_timer_and_are_sent_again(page, reader):
     reader.define(page.take("python", "@app.task"))
-    reader.define(
-        page.take("yaml", replacing={"purge_account:": "tasks:\n purge_account:"}), "a.yaml"
-    )
+    reader.define(page.take("yaml"), "a.yaml")
     with topology.kombu_connection(topology.read_address(reader.fleet.broker_url)) as broker:
         topology.INTAKE(broker.default_channel).declare()
         topology.INTAKE(broker.default_channel).purge()  # of what an earlier test left
     reader.fleet.master()
     publish = reader.python(page.take("python", "Publisher()"))["Publisher"]
-    reader.sh(page.take("sh", "taskcore publish"))
+    reader.taskcore(page.take("sh", "taskcore publish", WITHOUT_UP))
     with publish() as publisher:
         publisher.publish("user.registered", {"user": 9})
         publisher.publish_many([{"topic": "order.sent", "body": {"order": 8}}] * 14)
@@ -304,7 +313,7 @@ def test_messages_start_a_run_set_a_timer_and_are_sent_again(page, reader):
 
     assert {12, 13} <= {message.number for message in rejected}
     reader.define('@app.task(message="order.sent")\ndef track(ctx, order: int): ...', "more.py")
-    reader.sh(page.take("sh", "--resend"))
+    reader.taskcore(page.take("sh", "--resend"))
     assert len(reader.client.runs(task="track")) == 2
     assert reader.client.rejected() == []
 
@@ -313,7 +322,7 @@ def test_messages_start_a_run_set_a_timer_and_are_sent_again(page, reader):
 def test_a_hook_times_a_run_that_has_metadata_and_a_span(page, reader):
     reader.define(page.take("python", "@app.around") + page.take("python", "TracerProvider"))
     runner = reader.fleet.runner()
-    assert "Hello, ann" in reader.sh(page.take("sh"))
+    assert "Hello, ann" in reader.taskcore(page.take("sh"))
     runner.process.terminate()
     runner.process.wait()
     assert "greet took" in runner.log and '"name": "process greet"' in runner.log
