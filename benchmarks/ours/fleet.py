@@ -56,11 +56,14 @@ class Fleet:
             runner = self._turn.start(COMMAND, *self._runner_command)
             self._turn.until("a runner", partial(self._ready, runner))
 
+    def url_of(self, service: subprocess.Popen[bytes]) -> str | None:
+        """None until it listens."""
+        lines = self._turn.log(service).split("\n")[:-1]
+        return next((json.loads(line)["url"] for line in lines if '"listening"' in line), None)
+
     def _ready(self, service: subprocess.Popen[bytes]) -> bool:
-        for line in self._turn.log(service).split("\n")[:-1]:
-            if '"listening"' in line:
-                address = urlsplit(json.loads(line)["url"]).netloc
-                with closing(http.client.HTTPConnection(address, timeout=10)) as connection:
-                    connection.request("GET", "/readyz")
-                    return connection.getresponse().status == 200
-        return False
+        if not (url := self.url_of(service)):
+            return False
+        with closing(http.client.HTTPConnection(urlsplit(url).netloc, timeout=10)) as connection:
+            connection.request("GET", "/readyz")
+            return connection.getresponse().status == 200

@@ -3,7 +3,7 @@
 from benchmarks.rows.applications import hooks, isolated, orm, workflows
 from benchmarks.rows.batches import halt, inserts, noop, size, waits
 from benchmarks.rows.graphs import apply, chain, fan
-from benchmarks.rows.interfaces import commands, http, pages, searches, up
+from benchmarks.rows.interfaces import commands, features, http, pages, searches, up
 from benchmarks.rows.runs import bulk, fairness, latency, messages
 from benchmarks.rows.scale import cost, growth, idle, runners, soak
 from benchmarks.rows.shell import jobs, ssh
@@ -18,7 +18,7 @@ ROWS = {
         *(chain.ROW, fan.ROW, apply.ROW),
         *(orm.ROW, hooks.ROW, isolated.ROW, *workflows.ROWS),
         *(ssh.ROW, jobs.ROW),
-        *(commands.ROW, up.ROW, http.ROW, pages.ROW, *searches.ROWS),
+        *(features.ROW, commands.ROW, up.ROW, http.ROW, pages.ROW, *searches.ROWS),
         *(idle.ROW, cost.ROW, growth.ROW, runners.ROW, soak.ROW),
     )
 }

@@ -44,7 +44,8 @@ def main():
     failed = os.wait()[1] != 0
     if not given.no_limits:
         here = Path(__file__).parent
-        files = [here / f"{name}.py" for name in ("test_amplifiers", "test_limits", "large_limits")]
+        names = ("test_amplifiers", "test_limits", "large_limits", "workflow_limits")
+        files = [here / f"{name}.py" for name in names]
         failed |= subprocess.call([sys.executable, "-m", "pytest", "-q", *files]) != 0
     sys.exit(failed)
 

@@ -4,12 +4,11 @@ import json
 from datetime import UTC, datetime, timedelta
 from itertools import repeat
 
-import psutil
 import psycopg
 import pytest
 
 from taskcore import App, Client, Item, Publisher
-from tests.fuzz.caps import assert_holds, cap
+from tests.fuzz.caps import assert_holds
 from tests.fuzz.limits import KB, LIMITS, MB, Limit, nested, text_as_json
 from tests.harness.site import Site
 from tests.harness.waiting import until
@@ -78,16 +77,6 @@ def test_a_large_call_works_at_the_limit_and_is_refused_past_it(own, limit):
     assert_holds(limit, own.database_url, seconds=60, megabytes=2048)
 
 
-@pytest.fixture(scope="module")
-def capped(shared):
-    """Every process of the master and the runner. Each thread reserves address space of its own."""
-    for service in shared.services:
-        parent = psutil.Process(service.process.pid)
-        for process in (parent, *parent.children(recursive=True)):
-            cap(process.pid, seconds=120, megabytes=process.memory_info().vms // MB + 1024)
-    return shared
-
-
 def numbers(size):
     """PostgreSQL writes a space after each comma, so this is half as large again as jsonb."""
     count, rest = divmod(size - len('{"x":[]}') + 1, 2)
@@ -135,6 +124,16 @@ def test_a_runner_takes_an_item_at_the_limit(capped):
     kept, dropped = capped.client.items(capped.client.submit("echo_items", items=given).wait(60))
     assert (kept.result, dropped.state) == (given[0].data, "succeeded")
     assert dropped.data == given[1].data and "larger than 64 KB" in dropped.error
+
+
+def keys_in_an_amendment(count, url, run):
+    assert Client(url).amend(run, "failed", range(count), reason="lost").items.failed == count
+
+
+def test_an_amendment_works_at_the_limit_and_is_refused_past_it(capped):
+    run = capped.client.submit("echo_items", items=range(100_000)).wait(300)
+    limit = Limit(keys_in_an_amendment, 100_000, 10**18, "100,000", False)
+    assert_holds(limit, capped.database_url, run.id, seconds=30)
 
 
 def test_a_request_works_at_the_limit_and_is_refused_past_it(capped):
