@@ -103,9 +103,8 @@ class Trial:
             spell = CalmSpell(cluster, callers, history)
             breaches = spell.watch(longest_stall(LEASE), threads.stopping)
             threads.raise_errors()
-            longest = max(history.calms[-1].stalls.items(), key=lambda each: each[1])
-            report = "Seed {}: {} faults so far. Last to move again: {}, after {:.1f}s."
-            print(report.format(self._seed, len(history.faults), *longest), file=sys.stderr)
+            count = f"Seed {self._seed}: {len(history.faults)} faults so far"
+            print(f"{count}. Last to move again: {spell.slowest}.", file=sys.stderr)
             if breaches:
                 history.incidents += breaches
                 raise _Stuck

@@ -5,6 +5,7 @@ import email
 import email.policy
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from aiosmtpd.smtp import SMTP, AuthResult
@@ -16,6 +17,7 @@ class Webhook:
     def __init__(self):
         self.asked = []
         self.accepted = []
+        self.accepted_at = []
         self.status = 200
         self.answering = threading.Event()
         self.answering.set()
@@ -31,6 +33,7 @@ class Webhook:
                     while not hook.answering.wait(0.2):
                         self.wfile.write(b".")
                     if status == 200:
+                        hook.accepted_at.append(time.time())
                         hook.accepted.append(body)
                     self.wfile.write(b"\r\nContent-Length: 0\r\n\r\n")
                 except OSError:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from datetime import datetime
+from pathlib import Path
 
 from tests.chaos.evidence.history import Event, Execution, Move, Policy, Run, Step, Work, Worker
 
@@ -10,7 +11,9 @@ _POLICIES = """
     select to_json(p) from (
         select name, kind, retries, on_crash, transactional, missed, overlap, serial, uses, per,
                concurrency * coalesce(chunk, 1) most_at_once, rate_starts, rate_seconds, schedule,
-               job -> 'for_each' is not null for_each,
+               job -> 'for_each' is not null for_each, coalesce(timeout, item_timeout) timeout,
+               expires, window_opens is not null has_window, tenant_concurrency, tenant_rate_starts,
+               tenant_rate_seconds, round(pause_on_failures * 100) brake, notify <> '{}' notifies,
                array(select upstream from taskcore.edges where downstream = name) after
         from taskcore.tasks) p"""
 _BACKFILLED = {"hourly": "hour", "nightly": "day"}
@@ -41,11 +44,13 @@ def gather(history, fleet):
     ]
 
 
-def _policy(name, per, schedule, rate_starts, rate_seconds, **fields):
+def _policy(name, per, schedule, **fields):
     grain = _BACKFILLED.get(name, None if per == "key" else per)
     period = int(schedule["every"] or 60) if schedule and not grain else None
-    rate = rate_starts and (rate_starts, rate_seconds)
-    return name, Policy(grain=grain, period=period, rate=rate, **fields)
+    for rate in ("rate", "tenant_rate"):
+        starts, seconds = fields.pop(f"{rate}_starts"), fields.pop(f"{rate}_seconds")
+        fields[rate] = starts and (starts, seconds)
+    return name, Policy(grain=grain, period=period, **fields)
 
 
 def _replay(history, changes):
@@ -55,6 +60,7 @@ def _replay(history, changes):
             state = "deleted" if action == "delete" else row["state"]
             in_doubt = "in_doubt" in (row["state"], row.get("end_reason"))
             move = Move(at, state, row["worker_id"], row["attempt"], xid, in_doubt, row["error"])
+            move.code, move.began = _code(row), began
             code = row["message_code" if subject == "runs" else "error_code"]
             if code == "later" and state in ("scheduled", "queued", "pending"):
                 move.postponed_until = _seconds(row["due_at"])
@@ -66,6 +72,8 @@ def _replay(history, changes):
                     task=row["task"],
                     key=row["key"],
                     label=row["params"].get("label"),
+                    tenant=row["tenant"],
+                    params=row["params"],
                     time=_seconds(row["time"]),
                     replaces=row["replaces"],
                 )
@@ -101,9 +109,17 @@ def _replay(history, changes):
                 history.rejected.append(row["message_id"])
             case "tombstones", _:
                 history.cancels.setdefault(row["key"], at)
+            case "deliveries", _:
+                history.sends.append((Path(row["receiver"]).stem, at))
             case "outbox", _:
                 history.published.append(Event(row["run_id"], row["state"], began, at))
     return runs
+
+
+def _code(row):
+    """Of a run in doubt, that of the cause."""
+    cause = row["error_code"] == "outcome_unknown" and row["error_args"]["cause"]
+    return cause.get("code") if isinstance(cause, dict) else row["error_code"]
 
 
 def _seconds(text):
@@ -119,6 +135,8 @@ def _handlers(fleet):
     for line in fleet.effects("executions"):
         if "step" in line:
             _note_step(executions[line["id"]], line)
+        elif "remark" in line:
+            executions[line["id"]].remarks.append(line["remark"])
         elif "outcome" in line:
             execution = executions[line["id"]]
             execution.outcome, execution.ended = line["outcome"], line["at"]
@@ -127,6 +145,7 @@ def _handlers(fleet):
                 line["at"], line["pid"], line["attempt"], token=line["token"]
             )
             execution.upstream = line["upstream"]
+            execution.runner, execution.version = line["runner"], line["version"]
             yield line["run"], line["item"], execution
 
 

@@ -9,6 +9,11 @@ from typing import NamedTuple
 from taskcore.model.states import ENDED
 
 LATER_SECONDS = 0.4  # how long each Later of the load asks to wait
+UNAVAILABLE_SECONDS = 0.7  # and each Unavailable
+GRACE_SECONDS = 3  # how long a handler may ignore its timeout
+MOST_MEGABYTES = 250  # of a worker
+THROTTLED = "slow"  # the tenant that a throttle holds to one at a time
+RECEIVERS = ("steady", "flaky")  # of each alert
 
 
 def parts_of(key):
@@ -32,6 +37,13 @@ class Policy:
     rate: tuple[int, float] | None = None  # starts, and seconds
     uses: list[str] = field(default_factory=list)
     for_each: bool = False
+    timeout: float | None = None  # of a run, or of each item of a batch
+    expires: float | None = None
+    has_window: bool = False
+    tenant_concurrency: int | None = None
+    tenant_rate: tuple[int, float] | None = None
+    brake: int | None = None  # how many of the last 100 items must fail
+    notifies: bool = False
 
 
 @dataclass
@@ -46,6 +58,8 @@ class Move:
     in_doubt: bool = False
     error: str | None = None
     postponed_until: float | None = None  # set if this move recorded a Later
+    code: str | None = None  # of the error
+    began: float = 0  # when its transaction did
 
 
 @dataclass
@@ -78,6 +92,9 @@ class Execution:
     token: str | None = None
     upstream: dict = field(default_factory=dict)
     steps: list[Step] = field(default_factory=list)
+    runner: str = ""
+    version: int = 1  # of the code
+    remarks: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -103,6 +120,8 @@ class Run(Work):
     task: str
     key: str | None = None
     label: str | None = None  # the parameter by which a caller knows its run
+    tenant: str | None = None
+    params: dict = field(default_factory=dict)
     time: float = 0
     finished_at: float = 0  # as its row last said
     replaces: int | None = None
@@ -157,6 +176,35 @@ class Call:
     count: int = 0
     transaction: str | None = None
     committed: float | None = None  # by when its transaction had
+    first: int | None = None  # the size of a batch's trial
+    items: list[str] = field(default_factory=list)  # the keys that it amends
+
+
+@dataclass
+class Bulk:
+    """An action on many. Its targets are named as in a `Call`, and each has one."""
+
+    verb: str
+    task: str
+    group: str
+    counted: list[str]
+    count_began: float = 0
+    count_ended: float = 0
+    began: float = 0
+    ended: float = math.inf
+    tries: int = 0
+    changed: list[str] | None = None  # None until it is answered
+    refused: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Notice:
+    """A message that a receiver has accepted. `counts` is by task and kind of alert."""
+
+    receiver: str
+    at: float
+    counts: dict[tuple[str, str], int]
+    unnamed: int = 0  # alerts that it had no room for
 
 
 @dataclass
@@ -204,6 +252,10 @@ class History:
     published: list[Event] = field(default_factory=list)
     heard: list[tuple[str, int, str]] = field(default_factory=list)  # message id, run, state
     unheard: list[tuple[float, float]] = field(default_factory=list)  # the subscriber's outages
+    bulks: list[Bulk] = field(default_factory=list)
+    windows: list[tuple[float, float]] = field(default_factory=list)  # when work could start
+    notices: list[Notice] = field(default_factory=list)
+    sends: list[tuple[str, float]] = field(default_factory=list)  # as masters recorded: whom, when
     strays: list[Execution] = field(default_factory=list)  # of runs that the database never had
     incidents: list["Breach"] = field(default_factory=list)  # seen while the run went on
 
@@ -211,6 +263,16 @@ class History:
         """Whether it was closed by giving up its worker."""
         worker = self.workers.get(claim.taken.worker)
         return worker is not None and worker.released_in == claim.closed.xid
+
+    def disturbed(self, runner, since, until):
+        """The seconds of this span in which a fault lay on that runner or on its database."""
+        others = ("master", "scanner", "runner ", "runners to", "callers", "rabbitmq", "deploy")
+        seconds = 0
+        for fault in sorted(self.faults, key=lambda fault: fault.began):
+            if fault.target.startswith(runner) or not fault.target.startswith(others):
+                seconds += max(0, min(fault.ended, until) - max(fault.began, since))
+                since = max(since, fault.ended)
+        return seconds
 
 
 class Breach(NamedTuple):

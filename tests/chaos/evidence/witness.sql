@@ -75,6 +75,8 @@ for each row execute function witness.note();
 create trigger witness after insert on taskcore.logs for each row execute function witness.note();
 create trigger witness after insert or delete on taskcore.rejected
 for each row execute function witness.note();
+create trigger witness after update of sent_at on taskcore.deliveries
+for each row execute function witness.note();
 -- Deferred, because what matters of these is when they commit.
 create constraint trigger witness after delete on taskcore.outbox
 initially deferred for each row execute function witness.note();

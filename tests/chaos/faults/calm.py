@@ -62,6 +62,7 @@ class CalmSpell:
         self._record = Calm(time.time())
         self._label = f"calm {len(history.calms)}"
         self._is_sent = False
+        self.slowest = ""  # in words
         history.calms.append(self._record)
 
     def watch(self, limit, stopping):
@@ -72,6 +73,7 @@ class CalmSpell:
         while unmoved and time.time() < began + limit and not stopping.wait(0.3):
             now = self._waiting(unmoved)
             stalls |= {kind: time.time() - began for kind, _ in unmoved}
+            self.slowest = f"{', '.join(min(unmoved))}, after {time.time() - began:.1f}s"
             unmoved = {group for group in unmoved if first[group] <= now[group]}
         self._record.ended = time.time()
         return [

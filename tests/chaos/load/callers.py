@@ -9,13 +9,20 @@ from datetime import UTC, datetime
 import pika
 import psycopg
 
-from taskcore import Client, Publisher
+from taskcore import Client, Item, Publisher
 from taskcore.bus.topology import TRIGGERS
 from taskcore.model.errors import DuplicateRun, ServerUnavailable, UnknownRun, WrongState
-from tests.chaos.evidence.history import Breach, Call
+from tests.chaos.evidence.history import Breach, Bulk, Call
 from tests.chaos.load.days import day_of, past_days
 
 AWAY = (ServerUnavailable, psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction)
+
+
+def until_answered(call):
+    while True:
+        with suppress(*AWAY):
+            return call()
+        time.sleep(0.5)
 
 
 class Callers:
@@ -32,7 +39,12 @@ class Callers:
         def ask(conn):
             return self.client.submit(task, params, key=key, conn=conn, **options).id
 
-        return self._call(Call("submit", task, key, count=count), ask, inside)
+        call = Call("submit", task, key, count=count, first=options.get("first"))
+        return self._call(call, ask, inside)
+
+    def submit_items(self, task, key, count, **options):
+        items = [Item(number) for number in range(count)]
+        return self.submit(task, key, {}, count=count, items=items, **options)
 
     def submit_again(self, task, key, params):
         """It makes a run only if the first submit of that key did not."""
@@ -66,6 +78,15 @@ class Callers:
         call = Call("unschedule", task, key)
         return self._call(call, lambda conn: self.client.unschedule(task, key, conn=conn), inside)
 
+    def recur(self, task, key, until, inside=None):
+        """Sets a timer for every second, with a new label each time."""
+        call = Call("recur", task, key, label=uuid.uuid4().hex[:12], due=until)
+        timer = {"params": {"label": call.label}, "every": "1s", "until": _instant(until)}
+        self._call(call, lambda conn: self.client.schedule(task, key, conn=conn, **timer), inside)
+
+    def end_recurring(self, task, key):
+        self._call(Call("end recurring", task, key), lambda _: self.client.unschedule(task, key))
+
     def signal(self, task, key, id, run=None, inside=None):
         """To `run`, or else by key. The id begins with the signal's name."""
 
@@ -86,6 +107,44 @@ class Callers:
         # Retention may delete the run before the verb, or between it and its answer.
         with suppress(UnknownRun):
             self._call(call, lambda _: getattr(self.client, verb)(run, *args).state)
+
+    def amend(self, task, run, keys):
+        def ask(_):
+            self.client.amend(run, "failed", keys, reason="It did not arrive.")
+            return "amended"
+
+        with suppress(UnknownRun):
+            self._call(Call("amend", task, str(run), items=keys), ask)
+
+    def count(self, verb, task, group, **filters):
+        """The first half of an action on many. The keys of its targets begin with `group`."""
+        began, action = time.time(), getattr(self.client, f"{verb}_many")
+        counted = action(task=task, key_contains=f"{group}.", dry_run=True, **filters)
+        return Bulk(verb, task, group, _targets(counted), began, time.time()), counted
+
+    def confirm(self, bulk, counted):
+        """Sends the count again after each cut. Each target gets a call of its own on record."""
+        calls = [Call(bulk.verb, bulk.task, target, time.time()) for target in bulk.counted]
+        self._history.calls += calls
+        self._history.bulks.append(bulk)
+
+        def ask():
+            bulk.tries += 1
+            return getattr(self.client, f"{bulk.verb}_many")(counted=counted)
+
+        bulk.began = time.time()
+        report = until_answered(ask)
+        bulk.ended, bulk.changed = time.time(), _targets(report)
+        bulk.refused = [target for each in report["refused"] for target in _targets(each)]
+        for call in calls:
+            call.ended = time.time()
+            if call.key in bulk.changed:
+                call.fate, call.answer = (
+                    "done",
+                    "cancelled" if bulk.verb == "unschedule" else "done",
+                )
+            elif bulk.tries == 1:
+                call.fate, call.answer = "undone", "refused"
 
     def backfill(self, task, day, downstream):
         def ask(_):
@@ -174,6 +233,11 @@ class Callers:
         if inside is None:
             call.fate = "done"
         return call.answer
+
+
+def _targets(report):
+    """The ids of runs, or the keys of timers, as a call names them."""
+    return [str(each) if isinstance(each, int) else each["key"] for each in report["targets"]]
 
 
 def _instant(seconds):

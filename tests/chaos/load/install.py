@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+from tests.chaos.evidence.history import GRACE_SECONDS, MOST_MEGABYTES, THROTTLED
 from tests.chaos.load.jobs import write_jobs
 
 _HERE = Path(__file__).parent
-_SOURCES = [str(_HERE / "handlers" / name) for name in ("tasks.py", "workflows.py")]
+_MODULES = ("tasks", "workflows", "overruns", "limits", "campaigns", "versions", "orm")
+_SOURCES = [str(_HERE / "handlers" / f"{name}.py") for name in _MODULES]
 
 
 def install(cluster):
@@ -14,6 +16,8 @@ def install(cluster):
     write_jobs(cluster)
     applied = apply(cluster, version=1)
     assert applied.returncode == 0, applied.stderr
+    for task in ("per_tenant", "send_per_tenant"):
+        cluster.fleet.client.throttle(task, tenant=THROTTLED, concurrency=1)
 
 
 def apply(cluster, version):
@@ -23,7 +27,10 @@ def apply(cluster, version):
 
 
 def runner_words(name):
-    return [*_SOURCES, "--processes=1", "--drain=300ms"]
+    """One runner has no Django, which changes how a worker calls every handler."""
+    sources = _SOURCES[:-1] if name == "runner 3" else _SOURCES
+    limits = [f"--grace={GRACE_SECONDS}s", f"--max-memory={MOST_MEGABYTES}M"]
+    return [*sources, "--processes=1", "--drain=300ms", *limits]
 
 
 def runner_environment(name):

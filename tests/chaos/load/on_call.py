@@ -6,7 +6,7 @@ from tests.chaos.evidence.history import Breach
 from tests.chaos.load.callers import AWAY
 
 # Shell jobs are never launched again, and half of what is in doubt is left for retention to spare.
-# A failed child is retried only with its parent.
+# A failed child is retried only with its parent, and a chore only by an action on many.
 NEEDS_A_PERSON = """
     select r.id, r.task, r.state::text, doubt
     from taskcore.runs r join taskcore.tasks t on t.name = r.task
@@ -14,10 +14,12 @@ NEEDS_A_PERSON = """
     lateral (select coalesce(r.end_reason = 'in_doubt' or l.in_doubt > 0, false) doubt) d
     where r.state = 'paused' or (
         r.state = 'failed' and t.kind <> 'shell' and r.superseded is null and r.parent is null
+        and r.task <> 'chore' and r.end_reason is distinct from 'final'
         and l.discarded is not true and not (doubt and mod(r.id, 2) = 0))"""
+# A greeting may have a parameter that no runner's version of the code accepts.
 _ENDLESS = """
     select id, task from taskcore.runs
-    where task in ('endless_job', 'brood') and finished_at is null and halt is null
+    where task in ('endless_job', 'brood', 'greet') and finished_at is null and halt is null
       and created_at < now() - mod(id, 4) * interval '1s'"""
 # So late that retention could have taken the run's children. An approval is never sent twice here,
 # because that might make up for a lost wake-up.

@@ -9,7 +9,14 @@ from tests.chaos.evidence.history import LATER_SECONDS, Breach, Execution, Move
 
 _CRASHES = 3
 _ENDINGS = ("succeeded", "skipped", "failed", "stopped", "in doubt")
-_FOLLOWS = {"ok": "succeeded", "skipped": "skipped", "later": "put back", "suspended": "put back"}
+_FOLLOWS = {
+    "ok": "succeeded",
+    "skipped": "skipped",
+    "rejected": "failed",
+    "later": "put back",
+    "suspended": "put back",
+    "unavailable": "put back",
+}
 
 
 @dataclass
@@ -23,6 +30,12 @@ class Claim:
         """What the handler had come to when the claim was closed."""
         return next((x.outcome for x in self.executions if x.ended <= self.closed.at), None)
 
+    @property
+    def timed_out(self):
+        """By the database's word. Work that is only handed back keeps its earlier error."""
+        closed = self.closed
+        return closed.code == "timed_out" and closed.attempt == self.taken.attempt
+
 
 def each_attempt_is_accounted_for(history):
     acts = defaultdict(list)
@@ -31,13 +44,14 @@ def each_attempt_is_accounted_for(history):
             acts[call.verb, call.key].append(call.began)
     for run, key, work in handled(history):
         policy = history.policies[run.task]
-        claims = claims_of(work)
+        claims, mismatches = _match(history, policy, work)
         found = (
-            *_match(history, policy, work, claims),
+            *mismatches,
+            *_effects(policy, work),
             *_judge(history, policy, work, claims),
             *_reopenings(run, work, acts),
             *_postponements(history, policy, claims),
-            *_suspensions(history, claims),
+            *_free_outcomes(history, claims),
         )
         for promise, detail in found:
             yield Breach(promise, f"{run}{f', item {key}' if key else ''}: {detail}", run.id, key)
@@ -57,7 +71,22 @@ def claims_of(work):
     return [Claim(*pair) for pair in pairwise(work.moves) if pair[0].state == "running"]
 
 
-def _match(history, policy, work, claims):
+def claims_with_executions(history, run, work):
+    return _match(history, history.policies[run.task], work)[0]
+
+
+def amendments_of(item):
+    """The moves that made it failed after all."""
+    return [
+        move
+        for before, move in pairwise(item.moves)
+        if before.state != "running" and (move.state, move.code) == ("failed", "item_amended")
+    ]
+
+
+def _match(history, policy, work):
+    """The claims, each with its executions, and what is wrong with the other executions."""
+    claims, found = claims_of(work), []
     for execution in work.executions:
         own = [
             claim
@@ -67,12 +96,17 @@ def _match(history, policy, work, claims):
             and claim.taken.at <= execution.began
         ]
         if not own:
-            yield "nothing runs unclaimed", f"process {execution.pid} ran it with no claim"
+            found.append(("nothing runs unclaimed", f"process {execution.pid} had no claim"))
         elif own[-1].executions and not policy.transactional:
-            yield "only a crash repeats work", f"attempt {execution.attempt} ran twice"
+            found.append(("only a crash repeats work", f"attempt {execution.attempt} ran twice"))
         else:
             own[-1].executions.insert(0, execution)
-    if len({execution.token for execution in work.executions}) > 1:
+    return claims, found
+
+
+def _effects(policy, work):
+    """The keys of an amended item are judged with the amendments."""
+    if len({execution.token for execution in work.executions}) > 1 and not amendments_of(work):
         yield "a redo has the same idempotency key", "it had several"
     succeeded = any(move.state == "succeeded" for move in work.moves)
     if policy.transactional and work.payments != succeeded:
@@ -84,11 +118,12 @@ def _judge(history, policy, work, claims):
     failures = crashes = 0
     for claim in claims:
         worker, closed = history.workers[claim.taken.worker], claim.closed
-        crashed = history.crashed(claim)
+        # A crash after the timeout counts as the timeout. Its runner may have killed the worker.
+        crashed = history.crashed(claim) and not claim.timed_out
         if crashed and not (worker.past_lease or _was_struck(history, worker, closed.at)):
             yield "a live worker keeps its work", f"worker {worker.pid} was given up for no fault"
-        crashes += crashed or claim.outcome == "halted"
-        failures += claim.outcome == "failed" and not crashed
+        crashes += crashed or (claim.outcome == "halted" and not claim.timed_out)
+        failures += claim.timed_out or (claim.outcome == "failed" and not crashed)
         if closed.state == "stopped" and (crashed or claim.outcome != "ok"):
             continue
         state = "in doubt" if closed.in_doubt else closed.state
@@ -106,6 +141,10 @@ def _was_struck(history, worker, by):
 
 
 def _allowed(policy, claim, crashed, failures, crashes):
+    if claim.timed_out and policy.on_crash == "fail":
+        return {"in doubt"}
+    if claim.timed_out:
+        return {"failed" if failures > policy.retries else "put back"}
     if policy.transactional:
         # Losing its connection is a crash too, and may come after the handler has ended.
         spent = failures > policy.retries or f"Crashed {_CRASHES}" in (claim.closed.error or "")
@@ -157,17 +196,19 @@ def _postponements(history, policy, claims):
             yield "what was postponed is never early", f"it was claimed at {following.taken.at}"
 
 
-def _suspensions(history, claims):
+def _free_outcomes(history, claims):
+    names = {"suspended": "a wait", "unavailable": "Unavailable"}
     for claim in claims:
         is_recorded = not history.crashed(claim) and claim.closed.state != "stopped"
         is_spent = claim.closed.attempt != claim.taken.attempt - 1
-        if claim.outcome == "suspended" and is_recorded and is_spent:
-            yield "a wait spends no attempt", f"attempt {claim.closed.attempt} was spent"
+        if claim.outcome in names and is_recorded and is_spent:
+            detail = f"attempt {claim.closed.attempt} was spent"
+            yield f"{names[claim.outcome]} spends no attempt", detail
 
 
 def _reopenings(run, work, acts):
     for before, after in pairwise(work.moves):
-        if after.state == "deleted":
+        if after.state == "deleted" or after in amendments_of(work):
             continue
         if after.state in ("succeeded", "failed", "in_doubt") and before.state != "running":
             yield "an outcome is the handler's", f"it went from {before.state} to {after.state}"
@@ -176,5 +217,8 @@ def _reopenings(run, work, acts):
         elif before.state in ("succeeded", "failed", "in_doubt"):
             verb = "settle" if before.in_doubt else "retry"
             asked = [at for id in (run.id, *run.ancestors) for at in acts[verb, str(id)]]
-            if before.state == "succeeded" or not any(at < after.at for at in asked):
+            # A batch that has succeeded can be retried once its items are amended.
+            is_amended = work is run and any(map(amendments_of, run.items.values()))
+            is_final = before.state == "succeeded" and not is_amended
+            if is_final or not any(at < after.at for at in asked):
                 yield "what has ended is redone only when asked", f"it was {before.state}"

@@ -10,7 +10,7 @@ def ledgers_are_whole(history):
     for run in history.runs:
         if history.policies[run.task].kind != "batch":
             continue
-        states = {key: item.last.state for key, item in run.items.items() if item.moves}
+        states = {key: _state_at_end(run, item) for key, item in run.items.items() if item.moves}
         loads = [each.ended for each in run.executions if each.outcome == "ok"]
         loaded = min(loads, default=math.inf if run.executions else 0)
         if any(item.first("running") < loaded for item in run.items.values()):
@@ -29,3 +29,9 @@ def ledgers_are_whole(history):
         tokens = [item.executions[0].token for item in run.items.values() if item.executions]
         if len(set(tokens)) < len(tokens):
             yield Breach("each item has its own idempotency key", str(run), run.id)
+
+
+def _state_at_end(run, item):
+    """An amendment after the end leaves the run as it is."""
+    moves = [x for x in item.moves if x.code != "item_amended" or x.at <= run.last.at]
+    return next(move.state for move in reversed(moves) if move.state != "deleted")

@@ -53,6 +53,7 @@ def joins_fire_once(history):
 
 def lines_go_in_order(history):
     lines = defaultdict(list)
+    recurring = {(call.task, call.key) for call in history.calls if call.verb == "recur"}
     for run in history.runs:
         policy = history.policies[run.task]
         if run.first("running") < math.inf:
@@ -60,6 +61,8 @@ def lines_go_in_order(history):
                 lines[policy.serial, run.key].append(run)
             elif policy.period and policy.overlap == "queue":
                 lines[run.task].append(run)
+            elif (run.task, run.key) in recurring:
+                lines[run.task, run.key].append(run)
     for line in lines.values():
         for before, after in pairwise(sorted(line, key=lambda run: run.time)):
             if after.first("running") < before.first(*ENDED):

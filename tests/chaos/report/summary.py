@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from taskcore.model.states import ENDED
 from tests.chaos.faults.nemesis import KINDS
-from tests.chaos.report.tally import tally
+from tests.chaos.promises.coverage import tally
 
 
 @dataclass

@@ -1,14 +1,17 @@
 """How the handlers of the load keep their own record of what they did."""
 
 import asyncio
+import os
 import random
 import uuid
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from taskcore import Later, Skip, Stopped, Suspended
+from taskcore import Fail, Later, Skip, Stopped, Suspended, Unavailable
 from tests.chaos.evidence.history import LATER_SECONDS
 from tests.harness import effects
+
+VERSION = int(os.environ.get("CHAOS_VERSION", "1"))
 
 
 class Planned(Exception):
@@ -17,6 +20,8 @@ class Planned(Exception):
 
 _OUTCOMES = {
     Planned: "failed",
+    Fail: "rejected",
+    Unavailable: "unavailable",
     Skip: "skipped",
     Later: "later",
     Suspended: "suspended",
@@ -37,6 +42,8 @@ def recorded(ctx, item=None, failures=0):
         attempt=attempt,
         token=item and item.idempotency_key,
         upstream=dict(ctx.upstream),
+        runner=os.environ["CHAOS_RUNNER"],
+        version=VERSION,
     )
     try:
         yield execution
@@ -46,6 +53,11 @@ def recorded(ctx, item=None, failures=0):
         effects.record("executions", id=execution, outcome=_OUTCOMES[type(raised)])
         raise
     effects.record("executions", id=execution, outcome="ok")
+
+
+def remark(execution, words):
+    """Records one more fact about an execution, such as that it is about to hang."""
+    effects.record("executions", id=execution, remark=words)
 
 
 @contextmanager

@@ -1,14 +1,14 @@
-"""The tasks of the load. Each handler keeps its own record of what it did."""
+"""The load's plain tasks and batches, and those that timers, ticks, joins and messages start."""
 
 import asyncio
 import time
 
 from taskcore import App, Item, Later, Skip
 from tests.chaos.load.days import MONTHS, ZONE
+from tests.chaos.load.handlers.common import RETRY, work
 from tests.chaos.load.handlers.recording import Planned, recorded, skip_or_wait
 
 app = App("chaos", limits={"gateway": {"concurrency": 4}})
-_RETRY = {"retries": 1, "backoff": "100ms"}
 _PAY_ITEM = "insert into witness.payments values (%s, %s)"
 
 
@@ -20,13 +20,13 @@ def numbers(ctx, count: int):
             yield Item(number, 2 if number % 50 == 7 else int(number % 10 == 3))
 
 
-@app.batch(items=numbers, concurrency=4, uses=["gateway"], **_RETRY)
+@app.batch(items=numbers, concurrency=4, uses=["gateway"], **RETRY)
 def send(ctx, item):
     with recorded(ctx, item, item.data):
         time.sleep(0.15)
 
 
-@app.batch(items=numbers, concurrency=4, rate="20/s", **_RETRY)
+@app.batch(items=numbers, concurrency=4, rate="20/s", **RETRY)
 def send_slowly(ctx, item):
     with recorded(ctx, item, item.data):
         time.sleep(0.01)
@@ -49,7 +49,7 @@ def send_in_bulk(ctx, items):
             item.fail("Planned")
 
 
-@app.batch(items=numbers, concurrency=2, transactional=True, **_RETRY)
+@app.batch(items=numbers, concurrency=2, transactional=True, **RETRY)
 def pay(ctx, item):
     with recorded(ctx, item, item.data):
         ctx.db.execute(_PAY_ITEM, [ctx.run_id, item.key])
@@ -57,7 +57,7 @@ def pay(ctx, item):
         time.sleep(0.4 if int(item.key) % 6 == 5 else 0.002)
 
 
-@app.batch(items=numbers, concurrency=3, **_RETRY)
+@app.batch(items=numbers, concurrency=3, **RETRY)
 def sift(ctx, item):
     with recorded(ctx, item, item.data):
         time.sleep(0.1)
@@ -83,13 +83,7 @@ def sense(ctx, label: str):
         skip_or_wait()
 
 
-def work(ctx, label: str = "", failures: int = 0):
-    with recorded(ctx, failures=failures):
-        time.sleep(0.05)
-    return ctx.key
-
-
-@app.task(transactional=True, **_RETRY)
+@app.task(transactional=True, **RETRY)
 def charge(ctx, label: str, failures: int = 0):
     with recorded(ctx, failures=failures):
         ctx.db.execute("insert into witness.payments values (%s)", [ctx.run_id])
@@ -122,8 +116,11 @@ app.task(work, name="by_day", after=["hourly", "by_hour", "nightly"], per="day",
 
 app.task(work, name="ping", rate="3/s", uses=["gateway"])
 app.task(work, name="expire", concurrency=1)
-app.task(work, name="remind", **_RETRY)
-app.task(work, name="cut_power", serial="power", **_RETRY)
+app.task(work, name="remind", **RETRY)
+app.task(work, name="digest", missed="all")
+app.task(work, name="chore")
+app.task(work, name="errand")
+app.task(work, name="cut_power", serial="power", **RETRY)
 app.task(work, name="restore_power", serial="power")
 
 app.task(work, name="every_second", every="1s", missed="all", overlap="allow")

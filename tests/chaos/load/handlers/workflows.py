@@ -1,78 +1,18 @@
 """The load's tasks that have checkpoints, children or waits."""
 
-import itertools
 import random
 import time
 
-from taskcore import App, NoSignal
+from taskcore import App
 from tests.chaos.evidence.history import parts_of
-from tests.chaos.load.handlers.recording import Planned, record_call, recorded, skip_or_wait, step
+from tests.chaos.load.handlers.common import RETRY
+from tests.chaos.load.handlers.recording import Planned, recorded, skip_or_wait, step
+from tests.chaos.load.handlers.steps import Steps
 
 app = App("chaos_workflows")
-_RETRY = {"retries": 1, "backoff": "100ms"}
 
 
-class Steps:
-    """Makes the calls of one execution, and records each under a name of its own."""
-
-    def __init__(self, ctx, execution, item=None):
-        self._ctx, self._execution = ctx, execution
-        self._owner = f"{ctx.run_id}.{item.key}" if item else ctx.run_id
-
-    def checkpoint(self, name, transactional=False):
-        def call():
-            result = record_call(self._execution, name, self._ctx.idempotency_key)
-            if transactional:
-                debit = [self._ctx.run_id, name, result]
-                self._ctx.db.execute("insert into witness.debits values (%s, %s, %s)", debit)
-            time.sleep(0.15)
-            return result
-
-        kind = "transactional checkpoint" if transactional else "checkpoint"
-        with step(self._execution, kind, name) as answer:
-            answer.value = self._ctx.checkpoint(name, call, transactional=transactional)
-
-    def submit(self, task, name, **params):
-        label = f"{self._owner}.{name}"
-        with step(self._execution, "submit", label) as answer:
-            child = self._ctx.submit(task, {"label": label, **params})
-            answer.value = [child.id]
-        return child
-
-    def submit_many(self, task, name, count):
-        label = f"{self._owner}.{name}"
-        with step(self._execution, "submit", label, count=count) as answer:
-            children = self._ctx.submit_many(task, [{"label": label}] * count)
-            answer.value = [child.id for child in children]
-        return children
-
-    def wait(self, name, children, first=False):
-        with step(self._execution, "wait", name, count=1 if first else len(children)) as answer:
-            ended = self._ctx.wait(children, first=first)
-            ended = [ended] if first else ended
-            answer.value = [[child.id, child.state, child.result] for child in ended]
-        return ended
-
-    def sleep(self, seconds):
-        with step(self._execution, "sleep", "sleep", seconds):
-            self._ctx.sleep(seconds)
-
-    def receive(self, name, signal, seconds=None):
-        """The id that the signal's value holds, or None after the timeout."""
-        with step(self._execution, "receive", name, seconds) as answer:
-            try:
-                answer.value = self._ctx.receive(signal, seconds)["id"]
-            except NoSignal:
-                answer.value = None
-        return answer.value
-
-    def receive_notes(self, name, seconds):
-        for number in itertools.count(1):
-            if self.receive(f"{name} {number}", "note", seconds) is None:
-                return
-
-
-@app.task(**_RETRY)
+@app.task(**RETRY)
 def wrap(ctx, label: str, failures: int = 0):
     with recorded(ctx, failures=failures):
         time.sleep(0.05)
@@ -91,7 +31,7 @@ def crate(ctx, label: str):
 @app.workflow(
     concurrency=3,
     message={"topic": "order.noted", "key": "{{ order }}", "signal": "note"},
-    **_RETRY,
+    **RETRY,
 )
 def fulfil(ctx, label: str, nap: float, failures: int, child_failures: int):
     """The notes race its timeouts. Without its approval, or a wake-up, it would never end."""
@@ -130,7 +70,7 @@ def cut_power_slowly(ctx, label: str, failures: int):
         Steps(ctx, execution).sleep(0.5)
 
 
-@app.task(**_RETRY)
+@app.task(**RETRY)
 def spawn(ctx, label: str):
     """Its children outlive it. A redo asks for them in another order."""
     with recorded(ctx, failures=1) as execution:
@@ -140,7 +80,7 @@ def spawn(ctx, label: str):
             steps.checkpoint(name)
 
 
-@app.task(transactional=True, **_RETRY)
+@app.task(transactional=True, **RETRY)
 def spawn_and_pay(ctx, label: str):
     with recorded(ctx, failures=1) as execution:
         ctx.db.execute("insert into witness.payments values (%s)", [ctx.run_id])
@@ -148,7 +88,7 @@ def spawn_and_pay(ctx, label: str):
         time.sleep(0.1)
 
 
-@app.batch(concurrency=2, **_RETRY)
+@app.batch(concurrency=2, **RETRY)
 def spawn_each(ctx, item):
     with recorded(ctx, item, failures=int(item.key) % 2) as execution:
         Steps(ctx, execution, item).submit(wrap, "item")

@@ -3,8 +3,6 @@
 import time
 from functools import partial
 
-from taskcore import Item
-
 _BUSY = ("send", "send_slowly", "send_carefully", "send_in_bulk", "pay")
 
 
@@ -14,8 +12,7 @@ def batch(task, callers, key, dice):
         return
     count = dice.randrange(10, 60)
     if task == "send_carefully":
-        items = [Item(number) for number in range(count)]
-        run = callers.submit(task, key, {}, count=count, items=items)
+        run = callers.submit_items(task, key, count)
     else:
         try:
             run = callers.submit(task, key, {"count": count}, count=count)
@@ -28,7 +25,13 @@ def batch(task, callers, key, dice):
             callers.act(verb, task, run)
 
 
+def small_batch(task, count, callers, key, dice):
+    callers.submit_items(task, key, count)
+
+
 STORIES = [
+    (partial(small_batch, "overrun_items", 3), 6),
+    (partial(small_batch, "book_each", 8), 4),
     *((partial(batch, task), 0.5) for task in _BUSY),
     *((partial(batch, task), 2) for task in ("sift", "pay_some")),
 ]

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from tests.chaos.load.callers import AWAY
+from tests.chaos.load.callers import AWAY, until_answered
 from tests.chaos.load.days import starts
 from tests.chaos.load.stories.runs import submit
 
@@ -34,11 +34,9 @@ def past_day(callers, key, dice):
 
 def _backfill(callers, task, day, downstream):
     """Until it is answered, or else the day would wait for ever."""
-    while True:
-        with suppress(*AWAY):
-            return callers.backfill(task, day, downstream)
-        downstream = True
-        time.sleep(0.5)
+    with suppress(*AWAY):
+        return callers.backfill(task, day, downstream)
+    return until_answered(lambda: callers.backfill(task, day, downstream=True))
 
 
 STORIES = [

@@ -1,7 +1,10 @@
 """Single runs of Python tasks, shell jobs and procedures."""
 
 import time
+from contextlib import suppress
 from functools import partial
+
+from taskcore import InvalidInput
 
 
 def submit(task, callers, key, dice):
@@ -26,7 +29,20 @@ def pings(callers, key, dice):
             callers.submit("ping", f"{key}.{number}", {}, inside)
 
 
+def greeting(callers, key, dice):
+    """Only version 2 of the task has this parameter."""
+    with suppress(InvalidInput):
+        callers.submit("greet", key, {"tone": "warm"})
+
+
 STORIES = [
+    (greeting, 3),
+    *((partial(job, task), 3) for task in ("book", "book_async", "fragile")),
+    (partial(job, "look_up"), 1),
+    *((partial(job, task), 5) for task in ("overrun", "overrun_carefully", "overrun_paying")),
+    (partial(job, "finish_late"), 5),
+    # Each of these costs a new process.
+    *((partial(job, task), 25) for task in ("hang", "hang_paying", "leak")),
     *((partial(submit, task), 0.7) for task in ("sense", "charge", "launch")),
     (report, 0.7),
     (pings, 4),

@@ -1,7 +1,10 @@
 """Timers that are set, moved and cancelled."""
 
 import time
+from contextlib import suppress
 from functools import partial
+
+from taskcore import InvalidInput
 
 
 def timer(task, callers, key, dice):
@@ -37,7 +40,22 @@ def power_cut(callers, key, dice):
         callers.schedule(cut, key, due, inside, failures=dice.choice([0, 1]))
 
 
+def recurring(callers, key, dice):
+    """It ticks each second, while it is set again and perhaps cancelled."""
+    until = int(time.time()) + 5.5
+    with suppress(InvalidInput):  # a fault has held the call up until no tick was left
+        callers.recur("digest", key, until)
+        for _ in range(2):
+            time.sleep(dice.uniform(0, 1.5))
+            with callers.maybe_transaction(dice) as inside:
+                callers.recur("digest", key, until, inside)
+    time.sleep(dice.uniform(0, 1.5))
+    if dice.random() < 0.5:
+        callers.end_recurring("digest", key)
+
+
 STORIES = [
+    (recurring, 1),
     *((partial(timer, task), 0.1) for task in ("remind", "remind", "charge")),
     (expiries, 0.5),
     (power_cut, 1),

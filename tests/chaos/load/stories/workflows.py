@@ -4,9 +4,9 @@ import time
 from contextlib import nullcontext, suppress
 from functools import partial
 
-from taskcore import Item
 from tests.chaos.load.callers import AWAY
-from tests.chaos.load.stories.runs import submit
+from tests.chaos.load.stories.batches import small_batch
+from tests.chaos.load.stories.runs import job, submit
 
 
 def fulfilment(callers, key, dice):
@@ -35,16 +35,13 @@ def fulfilment(callers, key, dice):
         callers.signal("fulfil", key, "approval")
 
 
-def batch_of_parents(callers, key, dice):
-    callers.submit("spawn_each", key, {}, count=3, items=[Item(n) for n in range(3)])
-
-
 STORIES = [
     *[(fulfilment, 1.5)] * 2,
     (partial(submit, "transfer"), 1.5),
     (partial(submit, "spawn"), 3),
     (partial(submit, "spawn_and_pay"), 3),
-    (batch_of_parents, 5),
+    (partial(small_batch, "spawn_each", 3), 5),
+    *((partial(job, task), 4) for task in ("evolve", "requote")),
     (partial(submit, "brood"), 4),
     (partial(submit, "list_parts"), 5),
 ]
