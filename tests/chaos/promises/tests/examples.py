@@ -28,7 +28,7 @@ def work(*tries, at=10, payments=0):
     for attempt, (worker, outcome, state) in enumerate(tries, 1):
         xid = 0 if worker == LIVE else CRASH
         made.moves += [
-            Move(at, "running", worker, attempt),
+            Move(at, "running", worker, attempt, began=at),
             Move(at + 3, state, worker, attempt, xid, state == "in_doubt"),
         ]
         if outcome != "never began":
