@@ -32,7 +32,7 @@ def faults(folder, *options):
 
 
 def test_a_burst_of_faults_breaks_no_promise_and_stalls_no_work(tmp_path):
-    code, said, account = faults(tmp_path, "--seconds=40")
+    code, said, account = faults(tmp_path, "--seconds=30")
     assert code == 0, said + account
     assert re.search(r"[1-9]\d*  faults took effect", said)
     assert re.search(r"[1-9]\d*  calm spells", said)

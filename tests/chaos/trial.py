@@ -21,7 +21,8 @@ from tests.harness.fleet import as_role
 # How long nothing may improve before it counts as stuck. A slow machine still makes progress.
 _TIMEOUT = 90
 _LONGEST_SETTLING = 600
-_BURST_SECONDS = 40
+_BURST_SECONDS = 60
+_WORTH_TELLING = 5
 _UNFINISHED = f"""
     select format('run %%s (%%s) is %%s', id, task, state) from taskcore.runs
     where finished_at is null and (trigger is distinct from 'cron' or time <= to_timestamp(%s))
@@ -152,6 +153,8 @@ class Trial:
                 raise _Stuck
             time.sleep(0.25)
         self._threads.raise_errors()
+        if (seconds := time.monotonic() - began) > _WORTH_TELLING:
+            print(f"Seed {self._seed}: waited {seconds:.0f}s until {promise}.", file=sys.stderr)
 
     def _read_logs(self):
         for service in self._cluster.fleet.services:

@@ -161,7 +161,7 @@ class Blow:
         proxy = self._cluster.links[self._target]
         proxy.refusing = True
         count = proxy.cut()
-        time.sleep(self._dice.choice([0, 0, 1, LEASE + 2]))
+        time.sleep(self._outage(0, LEASE + 2))
         proxy.refusing = False
         return count > 0
 
@@ -169,7 +169,7 @@ class Blow:
         proxy = self._cluster.links[self._target]
         before = proxy.times_held
         proxy.freeze()
-        time.sleep(self._dice.choice([1, 2, LEASE + 2, 12]))
+        time.sleep(self._outage(0.7, LEASE + 2, 12))
         proxy.thaw()
         return proxy.times_held > before
 
@@ -177,7 +177,7 @@ class Blow:
         proxy = self._cluster.links[self._target]
         before = proxy.answers_lost
         proxy.lose_answers(self._commit(), every=1)
-        lost = wait_until(lambda: proxy.answers_lost > before, 3)
+        lost = wait_until(lambda: proxy.answers_lost > before, 1.5)
         proxy.lose_answers(b"", every=0)
         return lost
 
@@ -187,6 +187,10 @@ class Blow:
     def delay_reconnection(self):
         return self._delay(b"reconnect_worker", cut_first=True)
 
+    def _outage(self, short, *long):
+        """Of a link, in seconds. Few outlast the lease, which costs a dozen new processes."""
+        return self._dice.choice(long if self._dice.random() < 0.15 else [short, short, 1])
+
     def _last_once(self, was_met):
         if has_hit := wait_until(was_met, 3):
             time.sleep(self._dice.choice([0.5, 2, LEASE + 1]))
@@ -194,11 +198,11 @@ class Blow:
 
     def _delay(self, request, cut_first):
         proxy = self._cluster.links[self._target]
-        before, seconds = proxy.requests_late, self._dice.uniform(0.3, 2)
+        before, seconds = proxy.requests_late, self._dice.uniform(0.2, 1.5)
         proxy.delay_request(request, lambda: time.sleep(seconds))
         if cut_first:
             proxy.cut()
-        wait_until(lambda: proxy.requests_late > before, 4)
+        wait_until(lambda: proxy.requests_late > before, 1.5)
         proxy.delay_request(None, None)
         return wait_until(lambda: proxy.requests_late > before, seconds + 1)
 

@@ -13,6 +13,7 @@ from taskcore.stack.servers import Servers
 from taskcore.stack.services import ROLES
 from taskcore.store.schema.migrator import migrate
 from tests.chaos.faults.database import DatabaseServer
+from tests.chaos.load.connections import Connections
 from tests.chaos.load.install import install, runner_environment, runner_words
 from tests.harness.fleet import Fleet, as_role
 from tests.harness.production import on_port
@@ -21,6 +22,17 @@ from tests.harness.proxy import Proxy
 LEASE = 3
 RETENTION = 20
 _SIZES = {"master": 2, "scanner": 2, "runner": 3}
+
+
+class _Fleet(Fleet):
+    """The run asks the database several questions a second, so it keeps its connections."""
+
+    def __init__(self, *args):
+        super().__init__(*args)
+        self.connections = Connections(autocommit=True)
+
+    def connect(self, **_):
+        return self.connections.borrow(self.database_url)
 
 
 class Member:
@@ -103,7 +115,8 @@ class Cluster(ExitStack):
         self.servers.start()
         migrate(self.servers.database_url)
         create_private_roles(self.servers.database_url)
-        self.fleet = Fleet(self.servers.database_url, self.servers.broker_url, self.folder)
+        self.fleet = _Fleet(self.servers.database_url, self.servers.broker_url, self.folder)
+        self.callback(self.fleet.connections.close)
         self.callback(lambda: kill_all(self.endless_jobs()))
         self.callback(self.stop_services)
         install(self)

@@ -7,10 +7,10 @@ from collections import defaultdict, deque
 from tests.chaos.evidence.history import Fault
 from tests.chaos.faults.blows import Blow
 
-_LONGEST_PAUSE = 0.3  # between two faults
-_MOST_AT_ONCE = 12
+_LONGEST_PAUSE = 0.2  # between two faults
+_MOST_AT_ONCE = 16
 # So that work flows between faults, a target rests for this many times as long as its fault took.
-_REST = {"postgres": 1.5, "rabbitmq": 1, "deploy": 2, "master": 1, "scanner": 1, "runner": 0.5}
+_REST = {"postgres": 2, "rabbitmq": 2, "deploy": 4, "master": 2, "scanner": 2, "runner": 2}
 _REST_OF_A_LINK = 0.25
 # The kind, what it does, what it falls on, and how many cards the deck has of it.
 DECK = [

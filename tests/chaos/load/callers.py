@@ -13,6 +13,7 @@ from taskcore import Client, Item, Publisher
 from taskcore.bus.topology import TRIGGERS
 from taskcore.model.errors import DuplicateRun, ServerUnavailable, UnknownRun, WrongState
 from tests.chaos.evidence.history import Breach, Bulk, Call
+from tests.chaos.load.connections import Connections
 from tests.chaos.load.days import day_of, past_days
 
 AWAY = (ServerUnavailable, psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction)
@@ -31,6 +32,7 @@ class Callers:
     def __init__(self, database_url, broker_url, history):
         self._url = database_url
         self._history = history
+        self._connections = Connections()
         self.client = Client(database_url)
         self.publisher = Publisher(broker_url)
         self.days = iter(past_days())  # those that are yet to be backfilled
@@ -185,12 +187,13 @@ class Callers:
     def close(self):
         self.client.close()
         self.publisher.close()
+        self._connections.close()
 
     @contextmanager
     def transaction(self, commit=True):
         """For `inside`. It leaves a row of its own, which tells later whether it committed."""
         name, calls = uuid.uuid4().hex, []
-        with psycopg.connect(self._url, connect_timeout=10) as conn:
+        with self._connections.borrow(self._url) as conn:
             conn.execute("insert into witness.commits values (%s)", [name])
             yield conn, name, calls
             conn.commit() if commit else conn.rollback()

@@ -7,10 +7,7 @@ _BUSY = ("send", "send_slowly", "send_carefully", "send_in_bulk", "pay")
 
 
 def batch(task, callers, key, dice):
-    latest = callers.client.runs(task=task, limit=10)
-    if sum(not run.ended for run in latest) >= 2:
-        return
-    count = dice.randrange(10, 60)
+    count = dice.randrange(10, 40)
     if task == "send_carefully":
         run = callers.submit_items(task, key, count)
     else:
@@ -32,6 +29,6 @@ def small_batch(task, count, callers, key, dice):
 STORIES = [
     (partial(small_batch, "overrun_items", 3), 6),
     (partial(small_batch, "book_each", 8), 4),
-    *((partial(batch, task), 0.5) for task in _BUSY),
-    *((partial(batch, task), 2) for task in ("sift", "pay_some")),
+    *((partial(batch, task), 2) for task in _BUSY),
+    *((partial(batch, task), 4) for task in ("sift", "pay_some")),
 ]

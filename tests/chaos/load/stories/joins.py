@@ -42,5 +42,5 @@ def _backfill(callers, task, day, downstream):
 STORIES = [
     (partial(submit, "split"), 1.5),
     (order, 1),
-    (past_day, 2),
+    (past_day, 6),
 ]

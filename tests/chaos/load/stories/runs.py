@@ -43,11 +43,11 @@ STORIES = [
     (partial(job, "finish_late"), 5),
     # Each of these costs a new process.
     *((partial(job, task), 25) for task in ("hang", "hang_paying", "leak")),
-    *((partial(submit, task), 0.7) for task in ("sense", "charge", "launch")),
-    (report, 0.7),
+    *((partial(submit, task), 1) for task in ("sense", "charge", "launch")),
+    (report, 2),
     (pings, 4),
     *((partial(job, task), 3) for task in ("sensor_job", "local_job", "endless_job")),
-    (partial(job, "ssh_job"), 1.2),
+    (partial(job, "ssh_job"), 2),
     (partial(job, "post"), 1),
     (partial(job, "post_again"), 2),
 ]

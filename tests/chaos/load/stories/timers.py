@@ -56,7 +56,7 @@ def recurring(callers, key, dice):
 
 STORIES = [
     (recurring, 1),
-    *((partial(timer, task), 0.1) for task in ("remind", "remind", "charge")),
-    (expiries, 0.5),
+    *((partial(timer, task), 0.5) for task in ("remind", "remind", "charge")),
+    (expiries, 2),
     (power_cut, 1),
 ]
