@@ -10,7 +10,7 @@ from tests.chaos.faults.blows import Blow
 _LONGEST_PAUSE = 0.2  # between two faults
 _MOST_AT_ONCE = 16
 # So that work flows between faults, a target rests for this many times as long as its fault took.
-_REST = {"postgres": 2, "rabbitmq": 2, "deploy": 4, "master": 2, "scanner": 2, "runner": 2}
+_REST = {"postgres": 1, "rabbitmq": 2, "deploy": 4, "master": 2, "scanner": 2, "runner": 2}
 _REST_OF_A_LINK = 0.25
 # The kind, what it does, what it falls on, and how many cards the deck has of it.
 DECK = [
