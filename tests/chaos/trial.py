@@ -23,6 +23,7 @@ _TIMEOUT = 90
 _LONGEST_SETTLING = 600
 _BURST_SECONDS = 60
 _WORTH_TELLING = 5
+_BEAT = 0.02
 _UNFINISHED = f"""
     select format('run %%s (%%s) is %%s', id, task, state) from taskcore.runs
     where finished_at is null and (trigger is distinct from 'cron' or time <= to_timestamp(%s))
@@ -79,6 +80,7 @@ class Trial:
         if refusal := cluster.servers.postgres.disk.refusal:
             print(f"No disk will be full: this machine refuses a tmpfs. {refusal}", file=sys.stderr)
         history.applied_at = time.time()
+        threads.start(self._note_lags)
         for guard in self._guards:
             break_guard(cluster.fleet, guard)
         servers = ("postgres", "rabbitmq")
@@ -93,6 +95,14 @@ class Trial:
         self._load = Load(cluster, callers, history)
         tellers = self._load.start(threads, self._seed, self._load_over)
         return callers, subscriber, tellers
+
+    def _note_lags(self):
+        """The proxies are threads of this process, so they wait for the CPU as this one does."""
+        due = time.time() + _BEAT
+        while not self._threads.stopping.wait(_BEAT):
+            if (now := time.time()) > due + _BEAT:
+                self._history.lags.append((due, now))
+            due = now + _BEAT
 
     def _strike(self, callers, faults, ends):
         cluster, history, threads = self._cluster, self._history, self._threads

@@ -50,6 +50,7 @@ class Service:
                 env=environment,
                 stdout=file,
                 stderr=file,
+                start_new_session=fleet.starts_sessions,
             )
 
     @property
@@ -101,6 +102,8 @@ class Service:
 
 class Fleet:
     """Handlers reach `tests.harness.effects`; `effects` and `open` here are its other end."""
+
+    starts_sessions = False  # one for each service
 
     def __init__(self, database_url, broker_url, folder):
         self.database_url = database_url

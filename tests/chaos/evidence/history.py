@@ -244,6 +244,7 @@ class History:
     retention: float = math.inf
     faults: list[Fault] = field(default_factory=list)
     calms: list[Calm] = field(default_factory=list)
+    lags: list[tuple[float, float]] = field(default_factory=list)  # when the proxies got no CPU
     calls: list[Call] = field(default_factory=list)
     runs: list[Run] = field(default_factory=list)
     workers: dict[int, Worker] = field(default_factory=dict)
@@ -273,6 +274,10 @@ class History:
                 seconds += max(0, min(fault.ended, until) - max(fault.began, since))
                 since = max(since, fault.ended)
         return seconds
+
+    def starved(self, since, until):
+        """The seconds of this span in which the machine was too busy to serve the links."""
+        return sum(max(0, min(ended, until) - max(began, since)) for began, ended in self.lags)
 
 
 class Breach(NamedTuple):

@@ -27,6 +27,9 @@ _SIZES = {"master": 2, "scanner": 2, "runner": 3}
 class _Fleet(Fleet):
     """The run asks the database several questions a second, so it keeps its connections."""
 
+    # Linux may share the CPU by session, and then services that start would starve the proxies.
+    starts_sessions = True
+
     def __init__(self, *args):
         super().__init__(*args)
         self.connections = Connections(autocommit=True)

@@ -73,6 +73,8 @@ class Load:
         return [f"process {each.pid}" for each in self._cluster.endless_jobs()]
 
     def _surviving_workers(self):
-        doomed = {line["pid"] for line in self._cluster.fleet.effects("doomed")}
+        """A later process may have the same id."""
+        doomed = {line["pid"]: line["at"] for line in self._cluster.fleet.effects("doomed")}
         runners = [each.service for each in self._cluster.members if each.role == "runner"]
-        return [f"process {x.pid}" for each in runners for x in each.workers() if x.pid in doomed]
+        workers = (worker for each in runners for worker in each.workers())
+        return [f"process {x.pid}" for x in workers if x.create_time() < doomed.get(x.pid, 0)]

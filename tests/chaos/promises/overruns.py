@@ -5,7 +5,7 @@ from collections import defaultdict
 from tests.chaos.evidence.history import GRACE_SECONDS, Breach
 from tests.chaos.promises.attempts import claims_of, claims_with_executions, handled
 
-# For a busy machine, and for a runner to connect again. Time under a fault is not counted at all.
+# For a runner to connect again. Time under a fault, or with no CPU, is not counted at all.
 SLACK = 10
 _LEAST_GRACE = 0.5  # of a handler that has a process to itself
 
@@ -25,12 +25,13 @@ def bad_workers_are_replaced(history):
     last_claims = defaultdict(float)
     for _, _, work in handled(history):
         for claim in claims_of(work):
-            pid = history.workers[claim.taken.worker].pid
-            last_claims[pid] = max(last_claims[pid], claim.taken.began)
-    for run in history.runs:
-        for each in run.executions:
-            if "leaks" in each.remarks and _is_late(history, each, last_claims[each.pid], 0):
-                detail = f"process {each.pid} went on claiming"
+            worker = claim.taken.worker
+            last_claims[worker] = max(last_claims[worker], claim.taken.began)
+    for run, _, work in handled(history):
+        for claim in claims_with_executions(history, run, work):
+            leaks = (each for each in claim.executions if "leaks" in each.remarks)
+            if any(_is_late(history, each, last_claims[claim.taken.worker], 0) for each in leaks):
+                detail = f"process {claim.executions[0].pid} went on claiming"
                 yield Breach("a worker over its memory limit claims nothing more", detail, run.id)
 
 
@@ -49,4 +50,5 @@ def _judge(history, policy, claim):
 
 def _is_late(history, execution, at, allowed):
     over = at - execution.began - allowed - SLACK
-    return over > 0 and over > history.disturbed(execution.runner, execution.began, at)
+    span = execution.began, at
+    return over > 0 and over > history.disturbed(execution.runner, *span) + history.starved(*span)

@@ -1,6 +1,7 @@
 """The figures of one or more parts of a campaign, and the file in which finished parts are kept."""
 
 import json
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -25,6 +26,7 @@ class Summary:
         course = {
             "parts": 1,
             "calm spells": len(history.calms),
+            "seconds in which the machine was too busy": round(history.starved(0, math.inf)),
             "runs and items that ended while a fault was on": _ended_amid_faults(history),
         }
         return cls(

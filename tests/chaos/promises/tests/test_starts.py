@@ -119,6 +119,8 @@ def test_a_timeout_is_neither_early_nor_late():
     late = ["an attempt ends soon after its timeout"]
     assert found(timed_out()) == found(timed_out(at=100), faults=freeze("runner 2")) == []
     assert found(timed_out(at=100)) == found(timed_out(at=100), faults=freeze("runner 1")) == late
+    assert found(timed_out(at=100), lags=[(12, 90)]) == []
+    assert found(timed_out(at=100), lags=[(12, 50), (100, 200)]) == late
     assert found(timed_out(), timeout=4) == ["a timeout is never early"]
     in_time = timed_out(outcome="ok")
     assert found(in_time, timeout=2.9) == ["a handler that returns within its grace succeeds"]
