@@ -2,6 +2,8 @@
 --
 --   task, count          claim at most `count` runs of this task
 --   after_due, after_id  the cursor of the last reply, if it gave one: skip the runs up to there
+--   cursor_at            when that cursor began at the task's first run
+--   not_before           the task has no run to claim that is due before this. See taskcore.ready_tasks
 --   turns                the cursor of a task with tenants. See taskcore.take_turns
 --   accepted, required   the names of the parameters that the worker's code accepts, and requires
 --   queues               those that the worker serves, unless it serves all
@@ -20,8 +22,9 @@
 -- p_suspects, or only the others. Suspects that have crashed twice go only to `last_try` workers.
 --
 -- This is the hottest function for runs. Each step is one statement for all the tasks, and the rare
--- steps are skipped. `offset 0` keeps the planner from merging a subquery into its parent, which would
--- evaluate the subquery's expressions once for each use.
+-- steps are skipped. PostgreSQL prepares every expression of a statement each time that it runs, which is most
+-- of a small claim's cost. So what only some tasks need stays out of the statements. `offset 0` keeps the planner
+-- from merging a subquery into its parent, which would evaluate the subquery's expressions once for each use.
 create or replace function taskcore.claim_runs(p_worker bigint, p_suspects boolean, p_requests json)
 returns json language plpgsql as $$
 declare
@@ -30,6 +33,7 @@ declare
     v_requests taskcore.claim_request[];  -- those whose task has no tenants
     v_to_deal taskcore.claim_request[];  -- the others
     v_request taskcore.claim_request;
+    given record;
     v_dealt record;
     v_to_charge taskcore.claim_request[];  -- those whose task has a rate or a probe
     v_to_attach taskcore.claim_request[];  -- those that a limit may cut short, and whose task's jobs outlive a runner
@@ -48,45 +52,55 @@ begin
     end if;
 
     -- 1. Work out how many runs each task's limits allow. A task with no limit takes no lock.
-    select array_agg(request) filter (where not (request).takes_turns),
-           array_agg(request) filter (where (request).takes_turns),
-           array_agg(request) filter (where (request).tokens is not null or (request).probe),
-           array_agg(request) filter (where outlives_runner and (request).allowed < (request).count
-                                         or outlives_runner and (request).takes_turns),
-           bool_or(timeout is not null), bool_or(kind = 'batch')
-    into v_requests, v_to_deal, v_to_charge, v_to_attach, v_any_timeout, v_any_batch
-    from (
-        select case when may_not_fit and not takes_turns then taskcore.pass_unfit_runs(request, p_suspects)
-                    else request end request,
-               (t).timeout, (t).kind, (t).outlives_runner
-        from json_to_recordset(p_requests) given (
-            task text collate "C", count integer, after_due timestamptz, after_id bigint,
-            accepted text[], required text[], queues text[], turns taskcore.turns)
+    for given in
+        select request, facts.*
+        from json_populate_recordset(null::taskcore.claim_request, p_requests) request
         left join lateral (
-            select t,
-                   case when t.kind = 'batch' or {HAS_LIMITS}
-                             or l.disabled or l.throttled or l.circuit_open_until is not null
-                        then taskcore.check_run_limits(t) end allowance,
+            select t.kind = 'batch' is_batch, t.timeout is not null has_timeout, t.outlives_runner,
+                   t.kind = 'batch' or {HAS_LIMITS}
+                       or l.disabled or l.throttled or l.circuit_open_until is not null has_limits,
                    -- Whether the worker's code may refuse the parameters of some of the due runs.
-                   t.job is null and (l.unfit_since is not null or (given.accepted, given.required)
+                   t.job is null and (l.unfit_since is not null or (request.accepted, request.required)
                        is distinct from (t.accepted_params, t.required_params)) may_not_fit,
                    -- From the end, where there are no dead rows.
-                   (given.turns).heads_at is not null or (
+                   (request.turns).heads_at is not null or (
                        select true from taskcore.runs
-                       where state in ('queued', 'scheduled') and suspect = p_suspects and task = given.task
+                       where state in ('queued', 'scheduled') and suspect = p_suspects and task = request.task
                          and num_nonnulls(tenant) = 1 order by due_at desc limit 1) is true takes_turns
             from taskcore.tasks t, taskcore.limits l
-            where t.name = given.task and l.task = given.task and (t.queue = any(given.queues)) is not false
-            offset 0) definition on true,
-        lateral (
-            select row(given.task, given.count, given.after_due, given.after_id, given.accepted, given.required,
-                       -- `allowed`. It is 0 for a task that no longer exists, or is on another queue.
-                       case when t is null then 0 else least(given.count, (allowance).starts) end,
-                       (allowance).wait, coalesce((allowance).probe, false), (allowance).tokens, (t).expires,
-                       -- A batch without a tenant may also open beside a tenant's crowd.
-                       null, given.turns, (takes_turns or (allowance).spare > 0) is true, may_not_fit, allowance
-                   )::taskcore.claim_request request) filled_in
-        offset 0) checked;
+            where t.name = request.task and l.task = request.task and (t.queue = any(request.queues)) is not false
+            offset 0) facts on true
+    loop
+        v_request := given.request;
+        -- There are no facts about a task that no longer exists, or is on another queue.
+        v_request.allowed := case when given.has_limits is null then 0 else v_request.count end;
+        v_any_timeout := v_any_timeout or given.has_timeout;
+        -- A run may be committed or handed back behind a cursor, so a cursor lapses even during a backlog.
+        -- A worker that must pass runs which do not fit its code needs it for longer.
+        if v_request.cursor_at is not null then
+            if v_request.cursor_at < now() - interval '1s' * (case when given.may_not_fit then 10 else 1 end) then
+                v_request.after_due := null;
+                v_request.after_id := null;
+                v_request.cursor_at := null;
+            end if;
+        end if;
+        if given.has_limits or given.may_not_fit or given.takes_turns then
+            v_request := taskcore.narrow_request(
+                v_request, p_suspects, given.has_limits, given.may_not_fit, given.takes_turns);
+            v_any_batch := v_any_batch or given.is_batch;
+            if v_request.tokens is not null or v_request.probe then
+                v_to_charge := v_to_charge || v_request;
+            end if;
+            if given.outlives_runner and (v_request.allowed < v_request.count or v_request.takes_turns) then
+                v_to_attach := v_to_attach || v_request;
+            end if;
+            if v_request.takes_turns then
+                v_to_deal := v_to_deal || v_request;
+                continue;
+            end if;
+        end if;
+        v_requests := v_requests || v_request;
+    end loop;
     -- Only now, because step 1 may have waited for a lock.
     v_now := clock_timestamp();
 
@@ -105,33 +119,34 @@ begin
               from taskcore.runs
               where state in ('queued', 'scheduled') and suspect = p_suspects and task = request.task
                 and num_nonnulls(tenant) = 0
-                and (due_at, id) > (coalesce(request.after_due, '-infinity'), coalesce(request.after_id, 0))
+                and (due_at, id) > (coalesce(request.after_due, request.not_before, '-infinity'),
+                                    coalesce(request.after_id, 0))
                 and (not p_suspects or (crashes > 1) = v_last_try)
                 and due_at <= v_now and taskcore.params_fit(params, request.accepted, request.required)
                 and not taskcore.has_expired(started_at, due_at, message_code, first_due_at, request.expires, v_now)
               order by due_at, id limit request.allowed for no key update skip locked) due) picked,
+    -- If it took all that it was allowed, the run after those. If not, the first that is not due yet.
     lateral (
-        select locked = request.allowed and exists (
-            select from taskcore.runs
-            where state in ('queued', 'scheduled') and suspect = p_suspects and task = request.task
-              and num_nonnulls(tenant) = 0
-              and (due_at, id) > (coalesce(last_due, '-infinity'), coalesce(ids[locked], 0))
-              and due_at <= v_now offset 0) more_are_due
-        offset 0) rest,
+        select next_due, locked = request.allowed and next_due <= v_now more_are_due
+        from (select (select due_at from taskcore.runs
+                      where state in ('queued', 'scheduled') and suspect = p_suspects and task = request.task
+                        and num_nonnulls(tenant) = 0 and (due_at, id) > (
+                            case when locked < request.allowed then v_now + interval '1 microsecond'
+                                 else coalesce(last_due, request.not_before, '-infinity') end,
+                            case when locked = request.allowed and locked > 0 then ids[locked] else 0 end)
+                      order by due_at, id limit 1) next_due offset 0) found) rest,
     lateral (
-        select request.task, request.probe, locked, lateness,
+        select request.task, request.probe is true probe, locked, lateness,
                locked = request.allowed and locked < request.count limited,
                case when more_are_due and locked = request.count then 0
                     when more_are_due then request.wait
                     -- A slower transaction may have committed a run behind the cursor, so the worker
                     -- must claim once more, from the start.
                     when request.after_id is not null then 0
-                    else (select date_part('epoch', due_at - v_now) from taskcore.runs
-                          where state in ('queued', 'scheduled') and suspect = p_suspects
-                            and task = request.task and num_nonnulls(tenant) = 0 and due_at > v_now
-                          order by due_at limit 1) end as wait,
+                    else date_part('epoch', next_due - v_now) end as wait,
                case when more_are_due and locked > 0
-                    then json_build_object('after_due', last_due, 'after_id', ids[locked])
+                    then json_build_object('after_due', last_due, 'after_id', ids[locked],
+                                           'cursor_at', coalesce(request.cursor_at, v_now))
                     else request.passed end as cursor) reply;
     if v_to_deal is not null then
         foreach v_request in array v_to_deal loop
@@ -195,4 +210,29 @@ begin
         end loop;
     end if;
     return json_build_object('replies', v_replies, 'runs', v_runs);
+end $$;
+
+-- Step 1 for a task that has limits or tenants, or runs that may not fit the worker's code.
+create or replace function taskcore.narrow_request(
+    a taskcore.claim_request, p_suspects boolean, p_has_limits boolean, p_may_not_fit boolean, p_takes_turns boolean
+) returns taskcore.claim_request language plpgsql as $$
+declare
+    t taskcore.tasks;
+    v_allowance taskcore.allowance;
+begin
+    if p_has_limits then
+        select * into t from taskcore.tasks where name = a.task;
+        v_allowance := taskcore.check_run_limits(t);
+        a.allowance := v_allowance;
+        a.allowed := least(a.count, v_allowance.starts);
+        a.wait := v_allowance.wait;
+        a.probe := v_allowance.probe;
+        a.tokens := v_allowance.tokens;
+        a.expires := t.expires;
+    end if;
+    a.probe := a.probe is true;
+    a.may_not_fit := p_may_not_fit;
+    -- A batch without a tenant may also open beside a tenant's crowd.
+    a.takes_turns := (p_takes_turns or v_allowance.spare > 0) is true;
+    return case when p_may_not_fit and not p_takes_turns then taskcore.pass_unfit_runs(a, p_suspects) else a end;
 end $$;

@@ -11,7 +11,8 @@ begin
         return a;
     end if;
     select count(*) = 500 as more, count(*) filter (where fits) fitting,
-           json_build_object('after_due', max(due_at), 'after_id', (array_agg(id))[count(*)]) as last
+           json_build_object('after_due', max(due_at), 'after_id', (array_agg(id))[count(*)],
+                             'cursor_at', v_now) as last
     into seen
     from (select id, due_at, taskcore.params_fit(params, a.accepted, a.required) fits
           from taskcore.runs

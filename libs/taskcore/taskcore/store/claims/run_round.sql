@@ -1,16 +1,17 @@
--- Records the outcomes of a worker's runs and claims new ones, in one commit. claim_runs describes
--- the requests and the result. The requests are sorted by task, so that all workers lock limit rows
--- in the same order.
+-- Records the outcomes of a worker's runs and claims new ones, in one commit. record_runs describes the
+-- outcomes, and claim_runs the requests and the result. The requests are sorted by task, so that all workers
+-- lock limit rows in the same order.
 create or replace function taskcore.run_round(
-    p_worker bigint, p_epoch integer, p_outcomes json, p_requests json
+    p_worker bigint, p_epoch integer, p_outcomes json, p_requests json,
+    p_ids bigint[] default null, p_attempts integer[] default null, p_results text default null
 ) returns json language plpgsql {INDEXED} as $$
 declare
     v_suspects boolean := taskcore.check_worker(p_worker, p_epoch);
     v_released bigint[];
     v_result json := '{"replies": null, "runs": null}';
 begin
-    if p_outcomes is not null then
-        v_released := taskcore.record_and_release(p_worker, p_outcomes);
+    if p_outcomes is not null or p_ids is not null then
+        v_released := taskcore.record_and_release(p_worker, p_outcomes, p_ids, p_attempts, p_results);
     end if;
     -- The lock order puts the shared limits before the limit row of any task. So take their lock
     -- now, even if only a later task in the list uses one.

@@ -16,11 +16,12 @@ end $$;
 
 -- Records a round's outcomes. If other tasks wait for them, it takes the step in the same commit, and returns
 -- the runs that it released. The endings come to graph_events by a trigger, which a setting tells that a round is there.
-create or replace function taskcore.record_and_release(p_worker bigint, p_outcomes json) returns bigint[]
-language plpgsql as $$
+create or replace function taskcore.record_and_release(
+    p_worker bigint, p_outcomes json, p_ids bigint[], p_attempts integer[], p_results text
+) returns bigint[] language plpgsql as $$
 declare
     v_step text := set_config('taskcore.graph_step', 'offered', true);
-    v_recorded integer := taskcore.record_runs(p_worker, p_outcomes);
+    v_recorded integer := taskcore.record_runs(p_worker, p_outcomes, p_ids, p_attempts, p_results);
     v_is_wanted boolean := current_setting('taskcore.graph_step') = 'wanted';
 begin
     v_step := set_config('taskcore.graph_step', '', true);

@@ -90,23 +90,38 @@ begin
     end if;
 
     -- Not through taskcore.add_runs, for speed, and because a duplicate must not raise an error.
-    with inserted as (
-        insert into taskcore.runs (
-            id, task, state, params, key, unique_key, tenant, time, due_at, created_at, ledger_id, serial_key,
-            trigger, again, metadata, parent)
-        overriding system value
-        select id, p_task, 'queued', params, key, wanted, p_tenant, p_time, v_now,
-               v_now, p_ledger, taskcore.serial_key_of(p_task, t.serial, p_tenant, key), p_trigger,
-               nullif(p_again, false), p_metadata, p_parent
-        from (select coalesce(p_ids[place], nextval('taskcore.runs_id_seq')) id, *
-              from rows from (json_array_elements(p_params), json_array_elements_text(p_keys),
-                              unnest(v_unique_keys)) with ordinality given (params, key, wanted, place)) numbered
-        -- In one order, so that two calls with the same keys cannot deadlock.
-        order by wanted collate "C", id
-        on conflict (task, unique_key) where unique_key is not null do nothing
-        returning id
-    )
-    select coalesce(array_agg(id order by id), '{}') into v_ids from inserted;
+    if v_unique_keys is null and p_ledger is null then
+        -- Nothing can collide, and looking for conflicts would add a fifth to the cost.
+        with inserted as (
+            insert into taskcore.runs (
+                id, task, state, params, tenant, time, due_at, created_at, serial_key, trigger, again, metadata, parent)
+            overriding system value
+            select coalesce(p_ids[place], nextval('taskcore.runs_id_seq')), p_task, 'queued', params, p_tenant,
+                   p_time, v_now, v_now, taskcore.serial_key_of(p_task, t.serial, p_tenant, null), p_trigger,
+                   nullif(p_again, false), p_metadata, p_parent
+            from json_array_elements(p_params) with ordinality given (params, place)
+            returning id
+        )
+        select coalesce(array_agg(id), '{}') into v_ids from inserted;
+    else
+        with inserted as (
+            insert into taskcore.runs (
+                id, task, state, params, key, unique_key, tenant, time, due_at, created_at, ledger_id, serial_key,
+                trigger, again, metadata, parent)
+            overriding system value
+            select id, p_task, 'queued', params, key, wanted, p_tenant, p_time, v_now,
+                   v_now, p_ledger, taskcore.serial_key_of(p_task, t.serial, p_tenant, key), p_trigger,
+                   nullif(p_again, false), p_metadata, p_parent
+            from (select coalesce(p_ids[place], nextval('taskcore.runs_id_seq')) id, *
+                  from rows from (json_array_elements(p_params), json_array_elements_text(p_keys),
+                                  unnest(v_unique_keys)) with ordinality given (params, key, wanted, place)) numbered
+            -- In one order, so that two calls with the same keys cannot deadlock.
+            order by wanted collate "C", id
+            on conflict (task, unique_key) where unique_key is not null do nothing
+            returning id
+        )
+        select coalesce(array_agg(id order by id), '{}') into v_ids from inserted;
+    end if;
 
     -- Kept keys are checked after the INSERT, because retention may have just moved a key there.
     if v_unique_keys is not null and (case when cardinality(v_ids) < cardinality(v_unique_keys) then true

@@ -36,7 +36,10 @@ create type claim_request as (
     turns turns,
     takes_turns boolean,
     may_not_fit boolean,
-    allowance allowance
+    allowance allowance,
+    queues text[],
+    cursor_at timestamp with time zone,
+    not_before timestamp with time zone
 );
 
 create type turns as (
@@ -602,13 +605,13 @@ create table runs (
 CREATE INDEX runs_blocked_by_key ON runs (key) WHERE key IS NOT NULL AND serial_key IS NULL AND finished_at IS NULL;
 CREATE INDEX runs_by_key ON runs (key, id) WHERE key IS NOT NULL AND finished_at IS NOT NULL;
 CREATE INDEX runs_by_time ON runs (task, "time") WHERE finished_at IS NOT NULL OR cycle IS NOT NULL;
-CREATE INDEX runs_history ON runs (task, state, id) WHERE state <> ALL (ARRAY['queued'::run_state, 'scheduled'::run_state, 'running'::run_state]);
-CREATE INDEX runs_history_of_tenant ON runs (tenant, task, state, id) WHERE tenant IS NOT NULL AND (state <> ALL (ARRAY['queued'::run_state, 'scheduled'::run_state, 'running'::run_state]));
+CREATE INDEX runs_history ON runs (task, state, id) WITH (deduplicate_items=off) WHERE state <> ALL (ARRAY['queued'::run_state, 'scheduled'::run_state, 'running'::run_state]);
+CREATE INDEX runs_history_of_tenant ON runs (tenant, task, state, id) WITH (deduplicate_items=off) WHERE tenant IS NOT NULL AND (state <> ALL (ARRAY['queued'::run_state, 'scheduled'::run_state, 'running'::run_state]));
 CREATE INDEX runs_in_doubt ON runs (id) WHERE end_reason::text = 'in_doubt'::text;
 CREATE INDEX runs_of_tenant ON runs (tenant, id) WHERE tenant <> ''::text;
 CREATE INDEX runs_open_batches ON runs (ledger_id) WHERE state = 'running'::run_state AND worker_id IS NULL;
-CREATE INDEX runs_ready ON runs (suspect, task, num_nonnulls(tenant), due_at, id) WHERE state = ANY (ARRAY['queued'::run_state, 'scheduled'::run_state]);
-CREATE INDEX runs_ready_of_tenant ON runs (suspect, task, tenant, due_at, id) WHERE tenant IS NOT NULL AND (state = ANY (ARRAY['queued'::run_state, 'scheduled'::run_state]));
+CREATE INDEX runs_ready ON runs (suspect, task, num_nonnulls(tenant), due_at, id) WITH (deduplicate_items=off) WHERE state = ANY (ARRAY['queued'::run_state, 'scheduled'::run_state]);
+CREATE INDEX runs_ready_of_tenant ON runs (suspect, task, tenant, due_at, id) WITH (deduplicate_items=off) WHERE tenant IS NOT NULL AND (state = ANY (ARRAY['queued'::run_state, 'scheduled'::run_state]));
 CREATE INDEX runs_running ON runs (task, worker_id) WHERE state = 'running'::run_state;
 CREATE INDEX runs_serial_unstarted ON runs (serial_key, due_at, id) WHERE serial_key IS NOT NULL AND started_at IS NULL AND finished_at IS NULL;
 CREATE INDEX runs_waiting ON runs (serial_key, due_at, id) WHERE state = 'waiting'::run_state AND waits_for::text <> 'suspension'::text;
