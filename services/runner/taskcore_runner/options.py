@@ -7,13 +7,15 @@ from dataclasses import dataclass
 class RunnerOptions:
     """`slots`, `connections` and `max_memory` are for each worker process.
 
-    `queues` is None for every queue. `snapshot` is the file that `up --reload` keeps.
+    `queues` is None for every queue. `snapshot` is the file that `up --reload` keeps. With
+    `reserves`, a worker may claim more quick runs than it has slots.
     """
 
     sources: list[str]
     queues: list[str] | None
     processes: int
     slots: int
+    reserves: bool
     connections: int
     isolated_processes: int
     max_memory: int | None

@@ -24,6 +24,7 @@ from taskcore.store.db.database import Database
 from taskcore.store.notifications.payloads import is_halt, read_work
 from taskcore.store.runners import runners
 from taskcore.worker.deadlines import HARD_GRACE
+from taskcore.worker.reserves import MOST_RUNS_PER_SLOT
 from taskcore.worker.rounds import Capacity
 from taskcore_runner import metrics
 from taskcore_runner.drain import Drain
@@ -285,7 +286,8 @@ class Supervisor:
         suspects = role in (Role.REDO, Role.LAST_TRY)
         slots = options.slots if role is Role.SHARED else 1
         isolated, last_try = role is Role.ISOLATED, role is Role.LAST_TRY
-        capacity = Capacity(slots, options.connections, options.grace, suspects, isolated)
+        per_slot = MOST_RUNS_PER_SLOT if options.reserves and role is Role.SHARED else 1
+        capacity = Capacity(slots, options.connections, options.grace, suspects, isolated, per_slot)
         worker.id = runners.register_worker(
             self._database, self._identity, worker.pid, suspects, last_try, isolated
         )

@@ -67,9 +67,8 @@ def scanner(**options: Any) -> None:
 @click.option(
     "--slots",
     type=click.IntRange(1, 10_000),
-    default=128,
-    show_default=True,
-    help="Runs or items at once, in each process.",
+    help="Runs or items at once, in each process. Default: 128, and quick runs are claimed a few "
+    "for each slot.",
 )
 @click.option(
     "--connections",
@@ -115,6 +114,8 @@ def runner(sources: tuple[str, ...], queues: tuple[str, ...], **options: Any) ->
     named = [name for given in queues for name in given.split(",")]
     chosen = None if "*" in named else list(map(read_identifier, named))
     options["connections"] = options["connections"] or max(1, min(8, 32 // options["processes"]))
+    options["reserves"] = options["slots"] is None
+    options["slots"] = options["slots"] or 128
     _serve("runner", sources=list(sources), queues=chosen, **options)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from taskcore.execution.outcome import RETURNED, UNAVAILABLE
 from taskcore.execution.ports import ItemRequest, RunRequest, Store
 from taskcore.worker.claim_backoff import ClaimBackoff
+from taskcore.worker.reserves import Reserves
 from taskcore.worker.work_source import ClaimedAttempt, ItemSource, RunSource, WorkSource
 from taskcore.worker.work_sources import WorkSources
 
@@ -34,6 +35,7 @@ class Claims:
         store: Store,
         sources: WorkSources,
         backoff: ClaimBackoff,
+        reserves: Reserves,
         start: Callable[[WorkSource, list[ClaimedAttempt]], None],
     ) -> None:
         self.recorded: deque[Recorded] = deque()
@@ -41,6 +43,7 @@ class Claims:
         self._store = store
         self._sources = sources
         self._backoff = backoff
+        self._reserves = reserves
         self._start = start
 
     def update_circuit_breaker(self, source: WorkSource) -> None:
@@ -79,11 +82,16 @@ class Claims:
     def _run_round(self, grants: Mapping[RunSource, int]) -> None:
         # Sorted by task, so that all workers lock the rows of limits in the same order.
         claiming = sorted((each for each in grants if grants[each]), key=lambda x: x.task.name)
-        requests = [RunRequest(x.task.name, grants[x], x.cursor, x.parameters) for x in claiming]
+        requests = [
+            RunRequest(
+                x.task.name, self._reserves.runs_to_claim(x, grants[x]), x.cursor, x.parameters
+            )
+            for x in claiming
+        ]
         outcomes = [outcome for source in grants for outcome in source.outcomes()]
         replies = self._store.run_round(outcomes, requests)
-        for source, reply in zip(claiming, replies, strict=True):
-            self._start(source, source.admit(grants[source], reply))
+        for source, request, reply in zip(claiming, requests, replies, strict=True):
+            self._reserves.start(source, source.admit(request.slots, reply), grants[source])
             if reply.lateness:
                 self.lateness.append(reply.lateness)
         if requests:

@@ -7,7 +7,8 @@
 5. takes a round: it records the finished attempts, claims new ones, and starts them.
 
 So a worker claims only what it can start at once, and an outcome is durable before its slot is
-used again. Only this thread changes the work sources. Other threads reach it through the mailbox.
+used again. Quick runs are the exception: see reserves.py. Only this thread changes the work sources.
+Other threads reach it through the mailbox.
 """
 
 import asyncio
@@ -37,6 +38,7 @@ from taskcore.worker.free_slots import FreeSlots
 from taskcore.worker.hangs import Hangs
 from taskcore.worker.mailbox import Mailbox
 from taskcore.worker.main_thread import MainThread
+from taskcore.worker.reserves import Reserves
 from taskcore.worker.slots import Slots
 from taskcore.worker.step_calls import StepCalls
 from taskcore.worker.work_source import ClaimedAttempt, WorkSource
@@ -55,7 +57,8 @@ class Capacity:
     """How much work a worker takes, and which.
 
     With `takes_suspects` it claims only work that was in flight when some worker crashed. With
-    `isolated` it claims only for tasks whose calls each need a process.
+    `isolated` it claims only for tasks whose calls each need a process. A slot may be given
+    `runs_per_slot` quick runs in one round.
     """
 
     slots: int
@@ -63,6 +66,7 @@ class Capacity:
     grace: float
     takes_suspects: bool = False
     isolated: bool = False
+    runs_per_slot: int = 1
 
 
 class Rounds:
@@ -104,7 +108,8 @@ class Rounds:
         self._slots = Slots(self._mailbox.put_finished, self._steps, loop, main_thread)
         self._deadlines = Deadlines(self._grace_of, self._sources.running)
         self._free = FreeSlots()
-        self.claims = Claims(store, self._sources, self.backoff, self._start)
+        self._reserves = Reserves(capacity.runs_per_slot, self._start)
+        self.claims = Claims(store, self._sources, self.backoff, self._reserves, self._start)
         self._reconnect_at: float | None = None  # None while it is connected
         self._more_connections_at = math.inf
 
@@ -157,6 +162,7 @@ class Rounds:
                 self._end_stalled()
                 self.is_safe_to_end = self.draining and not self._owns_unsafe_work()
                 self._count_free_slots()
+                self._reserves.advance(may_start=not self.draining and self._reconnect_at is None)
                 if self._reconnect_at is None or self._try_to_reconnect(self._reconnect_at):
                     self._round()
             except Disconnected:
@@ -189,6 +195,7 @@ class Rounds:
         free = self._free
         must_check = free.busy or self._slots.blocked_for
         check_at = min(self._deadlines.next_at, self._slots.check_at if must_check else math.inf)
+        check_at = min(check_at, self._reserves.next_at)
         if self._reconnect_at is not None:
             return min(self._reconnect_at, check_at)
         able = self._able_to_claim() if free.slots > 0 else ()
@@ -207,6 +214,8 @@ class Rounds:
         for attempt in self._sources.running():
             if (attempt.run.id, attempt.run.attempt) == (run, number):
                 self._deadlines.halt(attempt, reason)
+        if any(attempt.run.id == run for attempt in self._reserves.attempts()):
+            self._reserves.advance(may_start=False)
 
     def _interrupt_hung_items(self, batch: int, resumed_at: float) -> None:
         if source := self._sources.of_batches.get(batch):
@@ -265,7 +274,7 @@ class Rounds:
         self._free.count(self._sources.all(), slots, connections, self._slots.most_threads)
 
     def _able_to_claim(self) -> list[WorkSource]:
-        sources = self._sources.all()
+        sources = [each for each in self._sources.all() if each not in self._reserves]
         if self._isolated:
             sources = [each for each in sources if self._serves(each.task.name)]
         if self._slots.blocked_for:
@@ -277,7 +286,7 @@ class Rounds:
         self._steps.send()
         self._sources.open_wanted()
         now = time.monotonic()
-        finishing = [each for each in self._sources.all() if each.finished]
+        finishing = [x for x in self._sources.all() if x.finished and x not in self._reserves]
         # A run's log must be complete by the time that it ends.
         if finishing or now >= self._notes.due:
             self._notes.send(self._store.note)

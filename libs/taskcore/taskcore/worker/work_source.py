@@ -129,6 +129,7 @@ class RunSource(WorkSource):
         super().__init__(task, store)
         self.parameters = parameters
         self.cursor: Mapping[str, Any] | None = None
+        self.per_slot = 1  # how many runs to claim for each slot; see reserves.py
         self._on_note = on_note
         if task.is_batch:
             self.needs_connection = task.loader is not None

@@ -3,7 +3,6 @@
 --   task, count          claim at most `count` runs of this task
 --   after_due, after_id  the cursor of the last reply, if it gave one: skip the runs up to there
 --   cursor_at            when that cursor began at the task's first run
---   not_before           the task has no run to claim that is due before this. See taskcore.ready_tasks
 --   turns                the cursor of a task with tenants. See taskcore.take_turns
 --   accepted, required   the names of the parameters that the worker's code accepts, and requires
 --   queues               those that the worker serves, unless it serves all
@@ -119,8 +118,7 @@ begin
               from taskcore.runs
               where state in ('queued', 'scheduled') and suspect = p_suspects and task = request.task
                 and num_nonnulls(tenant) = 0
-                and (due_at, id) > (coalesce(request.after_due, request.not_before, '-infinity'),
-                                    coalesce(request.after_id, 0))
+                and (due_at, id) > (coalesce(request.after_due, '-infinity'), coalesce(request.after_id, 0))
                 and (not p_suspects or (crashes > 1) = v_last_try)
                 and due_at <= v_now and taskcore.params_fit(params, request.accepted, request.required)
                 and not taskcore.has_expired(started_at, due_at, message_code, first_due_at, request.expires, v_now)
@@ -132,7 +130,7 @@ begin
                       where state in ('queued', 'scheduled') and suspect = p_suspects and task = request.task
                         and num_nonnulls(tenant) = 0 and (due_at, id) > (
                             case when locked < request.allowed then v_now + interval '1 microsecond'
-                                 else coalesce(last_due, request.not_before, '-infinity') end,
+                                 else coalesce(last_due, '-infinity') end,
                             case when locked = request.allowed and locked > 0 then ids[locked] else 0 end)
                       order by due_at, id limit 1) next_due offset 0) found) rest,
     lateral (

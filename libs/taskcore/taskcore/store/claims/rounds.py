@@ -29,7 +29,7 @@ from taskcore.model.sentences import sentence, to_json
 from taskcore.settings import DATABASE_URL
 from taskcore.store.batches import ledgers
 from taskcore.store.claims.child_store import WorkerChildStore
-from taskcore.store.claims.outcomes import GIVEN_UP, item_outcomes, outcomes_json
+from taskcore.store.claims.outcomes import GIVEN_UP, item_outcomes
 from taskcore.store.claims.slot_connections import SlotConnections
 from taskcore.store.claims.transactions import WorkerTransaction
 from taskcore.store.db.causes import explanation
@@ -85,10 +85,13 @@ class WorkerStore:
                 for each in requests
             ]
         )
-        sql = "select taskcore.run_round($1, $2, $3, $4)"
-        result = self._round(
-            outcomes, lambda some, claim: (sql, outcomes_json(some), wanted if claim else "[]")
-        )
+        sql = "select taskcore.run_round($1, $2, $3, $4, $5, $6, $7)"
+
+        def statement(some: Sequence[Outcome], claim: bool) -> tuple[Any, ...]:
+            others, *successes = item_outcomes(some)
+            return sql, others, wanted if claim else "[]", *successes
+
+        result = self._round(outcomes, statement)
         claimed: defaultdict[str, list[ClaimedRun]] = defaultdict(list)
         if runs := result["runs"]:
             for task, run in zip(runs["task"], rows_of(runs, _RUN_COLUMNS), strict=True):

@@ -1,5 +1,4 @@
-alter type taskcore.claim_request
-    add attribute queues text[], add attribute cursor_at timestamptz, add attribute not_before timestamptz;
+alter type taskcore.claim_request add attribute queues text[], add attribute cursor_at timestamptz;
 
 -- Each run has three versions within seconds, and each version has an entry here. Without room for them,
 -- PostgreSQL searches the table for dead entries before it splits a page, which then ends up half full anyway.
