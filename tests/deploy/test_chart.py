@@ -201,6 +201,11 @@ def test_a_pool_may_bound_the_memory_and_the_number_of_its_workers(everything):
     assert {"--max-memory=512Mi", "--isolated-processes=4"} <= set(args)
 
 
+def test_only_a_pool_that_sets_its_slots_passes_them(everything):
+    pass_slots = [x for x in str(everything).split("'") if x.startswith("--slots")]
+    assert pass_slots == ["--slots=16"]
+
+
 def test_a_runner_is_given_longer_than_it_drains(everything):
     assert "--drain=600s" in container(everything, "runner-warehouse")["args"]
     assert pods(everything)["runner-warehouse"]["spec"]["terminationGracePeriodSeconds"] == 635

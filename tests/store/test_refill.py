@@ -8,7 +8,7 @@ import pytest
 from taskcore import App
 from taskcore.execution.outcome import SUCCEEDED, Outcome
 from taskcore.execution.ports import ItemRequest
-from taskcore.store.claims.outcomes import item_outcomes
+from taskcore.store.claims.outcomes import outcome_arguments
 from taskcore.store.claims.rounds import WorkerStore
 
 app = App("refill")
@@ -43,7 +43,7 @@ def tried(worker, sql, *params):
 
 def short_round(worker, run, done, in_use, want):
     return tried(
-        worker, SHORT, worker.id, run.id, in_use, want, *item_outcomes(successes(done))[1:]
+        worker, SHORT, worker.id, run.id, in_use, want, *outcome_arguments(successes(done))[1:]
     )
 
 
@@ -95,7 +95,7 @@ def test_it_gives_way_to_every_other_limit(own, worker):
     ):
         a.begin()
         a.conn.execute(f"update taskcore.{change}")
-        assert a.value(SHORT, a.id, run.id, 0, 6, *item_outcomes(successes(done))[1:]) is None
+        assert a.value(SHORT, a.id, run.id, 0, 6, *outcome_arguments(successes(done))[1:]) is None
         a.conn.execute("rollback")
 
 

@@ -117,6 +117,17 @@ def test_a_claim_takes_no_more_than_was_asked_and_skips_what_another_holds(own, 
     assert [each["id"] for each in b.runs("plain", 2)] == [run.id for run in runs[3:5]]
 
 
+def test_a_run_that_comes_back_behind_the_cursor_does_not_wait_for_the_backlog(own, worker):
+    a = worker()
+    own.client.submit_many("plain", [{}] * 9)
+    first, _ = a.next_runs("plain", 2)
+    a.cursors["plain"]["cursor_at"] = "infinity"
+    [third] = a.next_runs("plain", 1, [first | {"outcome": "returned"}])
+    assert third["id"] == first["id"] + 2
+    a.cursors["plain"]["cursor_at"] = "2020-01-01Z"
+    assert a.next_runs("plain", 1) == [first]
+
+
 def test_runs_that_are_blocked_finished_or_far_off_cost_a_claim_and_a_heartbeat_nothing(
     own, worker
 ):

@@ -65,7 +65,7 @@ runnerDefaults:
     order: 0 # lower first, for a pool whose tasks wait for another pool's
   replicas: 2
   processes: 0 # one for each core of the CPU limit, or else of the request
-  slots: 128
+  slots: null # for each process. Unset: 128, and quick runs are claimed a few for each slot
   connections: 8
   isolatedProcesses: 16 # the most for isolated calls
   maxMemory: null # such as 512Mi: a worker process that uses more is replaced

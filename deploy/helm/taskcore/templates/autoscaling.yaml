@@ -18,7 +18,7 @@ spec:
     - type: prometheus
       metadata:
         serverAddress: {{ required (printf "runners.%s.autoscaling needs a prometheusUrl." $name) .prometheusUrl | quote }}
-        threshold: {{ .workPerPod | default (mul $pool.processes $pool.slots) | int | quote }}
+        threshold: {{ .workPerPod | default (mul $pool.processes ($pool.slots | default 128)) | int | quote }}
         {{- /* With no master scraped, the pool keeps its size. */}}
         ignoreNullValues: "false"
         {{- /* Every master reports the same figures. Running work counts, or a busy pool would shrink. */}}

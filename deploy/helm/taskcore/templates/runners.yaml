@@ -8,10 +8,13 @@
 {{- range $pool.queues }}
 {{- $args = append $args (print "--queue=" .) }}
 {{- end }}
-{{- range list "processes" "slots" "connections" }}
+{{- range list "processes" "connections" }}
 {{- $args = append $args (printf "--%s=%d" . (get $pool . | int)) }}
 {{- end }}
 {{- $args = append $args (printf "--isolated-processes=%d" (int $pool.isolatedProcesses)) }}
+{{- with $pool.slots }}
+{{- $args = append $args (printf "--slots=%d" (int .)) }}
+{{- end }}
 {{- with $pool.maxMemory }}
 {{- $args = append $args (print "--max-memory=" .) }}
 {{- end }}

@@ -75,10 +75,10 @@ class Reserves:
                 self._hand_back(source)
             elif (free := reserve.slots - len(source.running)) > 0:
                 starting, reserve.attempts = reserve.attempts[:free], reserve.attempts[free:]
-                source.running.update(starting)
-                self._start(source, starting)
                 if not reserve.attempts:
                     del self._held[source]
+                source.running.update(starting)
+                self._start(source, starting)
 
     def attempts(self) -> Iterator[ClaimedAttempt]:
         return (attempt for reserve in self._held.values() for attempt in reserve.attempts)
@@ -90,7 +90,7 @@ class Reserves:
             source.finished.append(attempt)
 
     def _may_reserve(self, source: RunSource) -> bool:
-        """A crash must not leave a run in doubt that never began, and a limit counts real starts."""
+        """A run that never began must not be left in doubt, nor count against a limit."""
         options = source.task.options
         return (
             self._most_per_slot > 1

@@ -27,8 +27,8 @@ def outcomes_json(outcomes: Sequence[Outcome]) -> str | None:
     return f"[{','.join(records)}]"
 
 
-def item_outcomes(outcomes: Sequence[Outcome]) -> tuple[str | None, ...]:
-    """The last four arguments of `taskcore.record_items`."""
+def outcome_arguments(outcomes: Sequence[Outcome]) -> tuple[str | None, ...]:
+    """The last four arguments of `taskcore.record_items` and `taskcore.record_runs`."""
     if not outcomes:
         return None, None, None, None
     ids, attempts, kinds, results, errors, *_ = zip(*sorted(outcomes, key=_ID), strict=True)

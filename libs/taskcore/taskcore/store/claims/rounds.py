@@ -29,7 +29,7 @@ from taskcore.model.sentences import sentence, to_json
 from taskcore.settings import DATABASE_URL
 from taskcore.store.batches import ledgers
 from taskcore.store.claims.child_store import WorkerChildStore
-from taskcore.store.claims.outcomes import GIVEN_UP, item_outcomes
+from taskcore.store.claims.outcomes import GIVEN_UP, outcome_arguments
 from taskcore.store.claims.slot_connections import SlotConnections
 from taskcore.store.claims.transactions import WorkerTransaction
 from taskcore.store.db.causes import explanation
@@ -88,7 +88,7 @@ class WorkerStore:
         sql = "select taskcore.run_round($1, $2, $3, $4, $5, $6, $7)"
 
         def statement(some: Sequence[Outcome], claim: bool) -> tuple[Any, ...]:
-            others, *successes = item_outcomes(some)
+            others, *successes = outcome_arguments(some)
             return sql, others, wanted if claim else "[]", *successes
 
         result = self._round(outcomes, statement)
@@ -104,7 +104,7 @@ class WorkerStore:
         run, in_use, slots, per_slot = request
 
         def statement(some: Sequence[Outcome], claim: bool) -> tuple[Any, ...]:
-            others, *successes = item_outcomes(some)
+            others, *successes = outcome_arguments(some)
             return sql, run, others, in_use, slots if claim else 0, per_slot, *successes
 
         reply = self._round(outcomes, statement)

@@ -10,8 +10,11 @@ returns table (id text, routing_key text, body text) language sql {INDEXED} as $
     )
     select r.id || '-' || o.id,
            case r.trigger when 'for_each' then 'element.' else 'run.' end || o.state || '.' || r.task,
-           json_build_object('run', r.id, 'task', r.task, 'state', o.state, 'attempt', o.attempt,
-                             'key', r.key, 'tenant', r.tenant, 'time', r.time, 'finished_at', o.at,
-                             'error', o.error)::text
+           -- json_build_object looks up the type of each argument, which would be half of an event's cost.
+           '{"run":' || r.id::text || ',"task":' || to_json(r.task)::text || ',"state":"' || o.state::text
+               || '","attempt":' || o.attempt::text || ',"key":' || coalesce(to_json(r.key)::text, 'null')
+               || ',"tenant":' || coalesce(to_json(r.tenant)::text, 'null') || ',"time":' || to_json(r.time)::text
+               || ',"finished_at":' || to_json(o.at)::text
+               || ',"error":' || coalesce(to_json(o.error)::text, 'null') || '}'
     from taken o join taskcore.runs r on r.id = o.run_id
 $$;
