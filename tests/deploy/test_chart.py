@@ -202,8 +202,8 @@ def test_a_pool_may_bound_the_memory_and_the_number_of_its_workers(everything):
 
 
 def test_only_a_pool_that_sets_its_slots_passes_them(everything):
-    pass_slots = [x for x in str(everything).split("'") if x.startswith("--slots")]
-    assert pass_slots == ["--slots=16"]
+    assert "--slots=16" in container(everything, "runner-warehouse")["args"]
+    assert "--slots" not in str(container(everything, "runner-default")["args"])
 
 
 def test_a_runner_is_given_longer_than_it_drains(everything):

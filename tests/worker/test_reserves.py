@@ -6,6 +6,7 @@ import pytest
 
 from taskcore import App, Unavailable
 from taskcore.definitions.sources import load_sources
+from taskcore.execution.calls import run_raised
 from taskcore.store.claims.rounds import WorkerStore
 from taskcore.worker import reserves
 from taskcore.worker.rounds import Capacity, Rounds
@@ -46,7 +47,10 @@ class Bench:
 
         async def watched(attempt):
             self.calls.append(attempt.run.id)
-            before()
+            try:
+                before()
+            except Unavailable as error:
+                return run_raised(attempt, (), error)
             return await call(attempt)
 
         source.call = watched

@@ -7,8 +7,8 @@
 5. takes a round: it records the finished attempts, claims new ones, and starts them.
 
 So a worker claims only what it can start at once, and an outcome is durable before its slot is
-used again. Quick runs are the exception: see reserves.py. Only this thread changes the work sources.
-Other threads reach it through the mailbox.
+used again. Quick runs are the exception: see reserves.py. Only this thread changes the work
+sources. Other threads reach it through the mailbox.
 """
 
 import asyncio

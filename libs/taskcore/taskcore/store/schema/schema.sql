@@ -38,8 +38,7 @@ create type claim_request as (
     may_not_fit boolean,
     allowance allowance,
     queues text[],
-    cursor_at timestamp with time zone,
-    not_before timestamp with time zone
+    cursor_at timestamp with time zone
 );
 
 create type turns as (
