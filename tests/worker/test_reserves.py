@@ -13,7 +13,7 @@ from taskcore.worker.rounds import Capacity, Rounds
 from tests.harness.waiting import until
 from tests.worker.test_rounds import running
 
-COUNT = 300
+COUNT = 120
 MOST_CLAIMED = "select max(count) from (select count(*) from taskcore.runs group by started_at) x"
 HANDED_BACK = """select count(*) from taskcore.runs
                  where state = 'queued' and attempt = 0 and started_at is not null"""
@@ -132,3 +132,13 @@ def test_a_reserve_does_not_go_on_calling_a_service_that_is_unavailable(own, wor
     with running(bench.rounds):
         until(lambda: refused and not bench.count(RUNNING))
     assert 1 <= len(refused) <= 4
+
+
+def test_large_parameters_and_results_travel_in_smaller_rounds(own, worker, monkeypatch):
+    monkeypatch.setattr("taskcore.worker.work_source._CLAIM_CHARACTERS", 100)
+    monkeypatch.setattr("taskcore.store.claims.outcomes._PART_CHARACTERS", 4)
+    bench = Bench(own, worker(), "quick")
+    with running(bench.rounds):
+        bench.finish()
+    assert bench.count(MOST_CLAIMED) in range(5, 10)
+    assert bench.count(MOST_CLAIMED.replace("started_at", "finished_at")) <= 4

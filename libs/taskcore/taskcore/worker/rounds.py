@@ -329,6 +329,8 @@ class Rounds:
         self._reconnect_at = None
         for source in self._sources.all():
             source.claim_at = 0
+        for source in self._sources.of_runs.values():
+            source.fetch_size = 1  # the lost claim may have been too large to send
         return True
 
     def _hand_back_unknown_claims(self) -> None:

@@ -26,6 +26,8 @@ from taskcore.worker.sharing import Claimant
 
 # About how much item data one slot may be given at once.
 _SLOT_CHARACTERS = 1_000_000
+# About how much of runs' parameters one claim may bring, going by the claim before.
+_CLAIM_CHARACTERS = 16_000_000
 
 
 class ClaimedAttempt(Attempt):
@@ -149,6 +151,9 @@ class RunSource(WorkSource):
             if len(attempts) == requested
             else 1 + 2 * len(attempts)
         )
+        if characters := sum([len(claim[5]) for claim in reply.claimed]):
+            light = 1 + _CLAIM_CHARACTERS * len(attempts) // characters
+            self.fetch_size = min(self.fetch_size, light)
         return self._admit(attempts, reply)
 
     async def perform(self, attempt: ClaimedAttempt) -> list[Outcome]:

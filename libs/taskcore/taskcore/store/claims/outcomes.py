@@ -9,7 +9,16 @@ from taskcore.model.sentences import to_json
 from taskcore.store.db.database import as_json
 
 GIVEN_UP = "TC001"  # the SQLSTATE with which the database fences a worker
+_PART_CHARACTERS = 16_000_000
 _ID = itemgetter(0)
+
+
+def in_parts(outcomes: Sequence[Outcome]) -> list[Sequence[Outcome]]:
+    """At least one part. A statement takes several times its results' size in memory."""
+    half, size = len(outcomes) // 2, sum([len(each.result) for each in outcomes if each.result])
+    if size <= _PART_CHARACTERS or not half:
+        return [outcomes]
+    return in_parts(outcomes[:half]) + in_parts(outcomes[half:])
 
 
 def outcomes_json(outcomes: Sequence[Outcome]) -> str | None:

@@ -29,7 +29,7 @@ from taskcore.model.sentences import sentence, to_json
 from taskcore.settings import DATABASE_URL
 from taskcore.store.batches import ledgers
 from taskcore.store.claims.child_store import WorkerChildStore
-from taskcore.store.claims.outcomes import GIVEN_UP, outcome_arguments
+from taskcore.store.claims.outcomes import GIVEN_UP, in_parts, outcome_arguments
 from taskcore.store.claims.slot_connections import SlotConnections
 from taskcore.store.claims.transactions import WorkerTransaction
 from taskcore.store.db.causes import explanation
@@ -212,7 +212,10 @@ class WorkerStore:
             return self._call(sql, self._worker, self._epoch, *params, prepare=True)
 
         try:
-            return send(outcomes, True)
+            *earlier, last = in_parts(outcomes)
+            for part in earlier:
+                send(part, False)
+            return send(last, True)
         except _Unstorable:
             # Values are cleaned before they are sent. If PostgreSQL still refuses one, send each
             # outcome alone, so that the others are recorded.
