@@ -99,6 +99,7 @@ class Claims:
         for source in grants:
             self._clear_finished(source, of_items=False)
             self._sources.close_if_done(source)
+        self._sources.join_loaded()
 
     def _item_round(self, source: ItemSource, slots: int) -> None:
         request = ItemRequest(source.run.id, len(source.running), slots, source.per_slot)

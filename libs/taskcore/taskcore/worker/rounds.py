@@ -41,7 +41,7 @@ from taskcore.worker.main_thread import MainThread
 from taskcore.worker.reserves import Reserves
 from taskcore.worker.slots import Slots
 from taskcore.worker.step_calls import StepCalls
-from taskcore.worker.work_source import ClaimedAttempt, WorkSource
+from taskcore.worker.work_source import ClaimedAttempt, RunSource, WorkSource
 from taskcore.worker.work_sources import OpenKindSource, WorkSources
 
 _RECONNECT_SECONDS = 0.5
@@ -199,7 +199,7 @@ class Rounds:
         if self._reconnect_at is not None:
             return min(self._reconnect_at, check_at)
         able = self._able_to_claim() if free.slots > 0 else ()
-        claims_at = (x.claim_at for x in able if free.connections > 0 or not x.needs_connection)
+        claims_at = (x.due_at() for x in able if free.connections > 0 or not x.needs_connection)
         return min(check_at, self._notes.due, self._more_connections_at, *claims_at)
 
     def _notify(self, notifications: Iterable[WorkNotice]) -> None:
@@ -293,17 +293,25 @@ class Rounds:
         for source in finishing:
             self.claims.update_circuit_breaker(source)
             self._sources.wake_followers(source)
+            if source.task.is_batch and isinstance(source, RunSource):
+                self._sources.offer_room(source, self._room_for_items(source.task))
             if source.claims_when_work_ends:
                 source.claim_at = 0
         grants = dict.fromkeys(finishing, 0)
         if may_claim:
-            due = [each for each in self._able_to_claim() if each.claim_at <= now]
+            due = [each for each in self._able_to_claim() if each.due_at() <= now]
             wants = (
                 GATE.limit(due, self._sources.all()) if GATE.usage else [x.claimant() for x in due]
             )
             shares = self._sources.share(due, wants, self._free.slots, self._free.connections)
             grants.update((each, slots) for each, slots in zip(due, shares, strict=True) if slots)
         self.claims.record_and_claim(grants)
+
+    def _room_for_items(self, task: Task) -> int:
+        if self._capacity.takes_suspects or self._slots.blocked_for:
+            return 0
+        free = self._free
+        return min(free.slots, free.connections) if task.options.transactional else free.slots
 
     def _start(self, source: WorkSource, attempts: list[ClaimedAttempt]) -> None:
         if attempts:

@@ -43,12 +43,17 @@ class Slots:
         self._steps = steps
         self._loop = EventLoop(self._perform, loop)
         self._main_thread = main_thread
-        self.check_at = 0.0
-        self._threads = Threads(self._perform_on_thread)
+        self._check_at = 0.0
+        self._threads = Threads(self._perform_on_thread, on_finished)
         self._on_finished = on_finished
         self._not_begun: set[ClaimedAttempt] = set()
         self._seen_waiting: set[ClaimedAttempt] = set()
         self._checks_waited = 0
+
+    @property
+    def check_at(self) -> float:
+        """When `check` has something to do, if any attempt is running."""
+        return min(self._check_at, self._threads.hurry_at)
 
     @property
     def blocked_for(self) -> float:
@@ -102,7 +107,10 @@ class Slots:
         """Withdraws the attempts that cannot begin, and returns them."""
         if (now := time.monotonic()) < self.check_at:
             return []
-        self.check_at = now + CHECK_SECONDS
+        self._threads.hurry()
+        if now < self._check_at:
+            return []
+        self._check_at = now + CHECK_SECONDS
         late = {*self._waiting_for_thread(), *self._waiting_for_loop(running)}
         if GATE.usage:
             self._start_admitted(has_thread=False)
@@ -180,7 +188,7 @@ class Slots:
             # The round loop has logged an attempt that it gave up.
             reporting.end(attempt, outcomes, span, attempt in attempt.source.running)
         if not GATE.usage:
-            self._on_finished(attempt)
+            self._threads.report(attempt)
             return
         for finished in GATE.finish(attempt):
             self._on_finished(finished)

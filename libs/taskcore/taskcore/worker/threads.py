@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from taskcore.model.exceptions import Stopped
@@ -16,13 +16,30 @@ _CEILING_SECONDS = 10.0
 # The share of its threads that the worker then ends, so that cancels and handlers can start threads
 # of their own.
 _SPARE_SHARE = 1 / 8
+# An attempt is quick if it takes about as long as waking a thread does. After this many in a row,
+# its source's next ones are expected to be quick too.
+_QUICK_SECONDS = 0.0001
+_QUICK_STREAK = 32
+# How long attempts may wait behind one that was expected to be quick.
+_PATIENCE_SECONDS = 0.002
 
 
 class Threads:
-    """Gives each attempt a thread at once, for as long as the system allows more threads."""
+    """Gives each attempt a thread at once, for as long as the system allows more threads.
 
-    def __init__(self, perform: Callable[[ClaimedAttempt], None]) -> None:
+    Quick attempts are the exception: one thread performs them in a row, and reports them together.
+    In case one is not quick after all, the round loop must call `hurry` at `hurry_at`.
+    """
+
+    def __init__(
+        self,
+        perform: Callable[[ClaimedAttempt], None],
+        on_finished: Callable[[ClaimedAttempt], None],
+    ) -> None:
+        self.hurry_at = math.inf
         self._perform = perform
+        self._on_finished = on_finished
+        self._unreported: deque[ClaimedAttempt] = deque()
         self._waiting: deque[ClaimedAttempt] = deque()
         self._parked: list[threading.Lock] = []
         self._serving: set[int] = set()
@@ -36,8 +53,28 @@ class Threads:
         """How many attempts can have a thread at once. Infinite unless one was refused lately."""
         return self._ceiling if time.monotonic() < self._ceiling_ends else math.inf
 
-    def start(self, attempts: Iterable[ClaimedAttempt]) -> None:
+    def start(self, attempts: Sequence[ClaimedAttempt]) -> None:
+        """They are of one source."""
+        if len(attempts) == 1 or attempts[0].source.quick_streak < _QUICK_STREAK:
+            self.hurry_at = math.inf
+        elif not self._waiting:
+            self.hurry_at = time.monotonic() + _PATIENCE_SECONDS
+        self._report_earlier()
         self._waiting.extend(attempts)
+        self._wake_one()
+
+    def report(self, attempt: ClaimedAttempt) -> None:
+        """Passes a finished attempt to `on_finished`, which wakes the round loop."""
+        if self._waiting and self.hurry_at != math.inf:
+            self._unreported.append(attempt)
+        else:
+            self._report_earlier()
+            self._on_finished(attempt)
+
+    def hurry(self) -> None:
+        """Gives the attempts that still wait threads of their own."""
+        self.hurry_at = math.inf
+        self._report_earlier()
         self._wake_one()
 
     def start_next(self, attempt: ClaimedAttempt) -> None:
@@ -70,10 +107,16 @@ class Threads:
                     ctypes.c_ulong(thread), ctypes.py_object(Stopped)
                 )
 
+    def _report_earlier(self) -> None:
+        while self._unreported:
+            try:
+                self._on_finished(self._unreported.popleft())
+            except IndexError:  # another thread has taken it
+                return
+
     def _wake_one(self) -> None:
         # One thread is woken at a time, and it wakes the next if attempts still wait. So a few
-        # threads run all the quick handlers, with few context switches, while each slow handler
-        # gets its own thread.
+        # threads run all the short handlers, while each slow handler gets its own thread.
         with self._lock:
             if self._waking or not self._waiting:
                 return
@@ -114,11 +157,15 @@ class Threads:
                 attempt = waiting.popleft()
             except IndexError:
                 return True
-            if waiting and not self._waking:
+            if waiting and not self._waking and self.hurry_at == math.inf:
                 self._wake_one()
             attempt.thread = me
             perform(attempt)
             attempt.thread = None
+            if time.monotonic() - attempt.began_at < _QUICK_SECONDS:
+                attempt.source.quick_streak += 1
+            else:
+                attempt.source.quick_streak = 0
             if attempt.halt is not None:
                 # `abandon` may still raise Stopped in this thread, and that must not reach another
                 # attempt.

@@ -18,16 +18,17 @@ from taskcore.execution.ports import (
     RunReply,
     Store,
 )
-from taskcore.execution.transactional import SHARING_SECONDS, transact
+from taskcore.execution.transactional import transact
 from taskcore.model.errors import InvalidInput
 from taskcore.model.item import Item
 from taskcore.model.task import Task
+from taskcore.worker.pace import STALLED_SECONDS, Pace
 from taskcore.worker.sharing import Claimant
 
-# About how much item data one slot may be given at once.
-_SLOT_CHARACTERS = 1_000_000
 # About how much of runs' parameters one claim may bring, going by the claim before.
 _CLAIM_CHARACTERS = 16_000_000
+# How long the next batch of a task waits for the last one to be loaded, and then to get a slot.
+_OPENING_SECONDS = 0.03
 
 
 class ClaimedAttempt(Attempt):
@@ -74,9 +75,14 @@ class WorkSource:
         self.uses_loop = task.is_async or task.wraps_async
         self.has_handler = True  # false for a kind, such as shell
         self.time_limit = task.options.timeout
+        self.quick_streak = 0  # how many of its attempts in a row were quick; see threads.py
 
     def perform(self, attempt: ClaimedAttempt) -> Awaitable[list[Outcome]]:
         raise NotImplementedError
+
+    def due_at(self) -> float:
+        """When it claims next: at `claim_at`, or later if more work now would only slow it down."""
+        return self.claim_at
 
     def claimant(self) -> Claimant:
         priority, in_use = self.task.options.priority, len(self.running)
@@ -132,10 +138,26 @@ class RunSource(WorkSource):
         self.parameters = parameters
         self.cursor: Mapping[str, Any] | None = None
         self.per_slot = 1  # how many runs to claim for each slot; see reserves.py
+        self.newest_batch: ItemSource | None = None  # the last that this worker has joined
         self._on_note = on_note
         if task.is_batch:
             self.needs_connection = task.loader is not None
             self.on_loop = self.uses_loop = False
+
+    def due_at(self) -> float:
+        """A worker opens batches one at a time, unless that takes long.
+
+        Small ones then end before more compete with them for the task's concurrency. Each batch
+        that has to wait for slots costs every worker many rounds.
+        """
+        if not self.task.is_batch:
+            return self.claim_at
+        due_at, newest = self.claim_at, self.newest_batch
+        if self.running:
+            due_at = max(due_at, self.served_at + _OPENING_SECONDS)
+        if newest and not newest.served_at and newest.claim_at != math.inf:
+            due_at = max(due_at, newest.joined_at + _OPENING_SECONDS)
+        return due_at
 
     def admit(self, requested: int, reply: RunReply) -> list[ClaimedAttempt]:
         attempts, now = [], time.monotonic()
@@ -146,11 +168,12 @@ class RunSource(WorkSource):
                 attempt.run.metadata = claim[8]
             attempts.append(attempt)
         self.cursor, self.claims_when_work_ends = reply.cursor, reply.limited
-        self.fetch_size = (
-            max(self.fetch_size, 4 * requested)
-            if len(attempts) == requested
-            else 1 + 2 * len(attempts)
-        )
+        if not self.task.is_batch:  # see `due_at`
+            self.fetch_size = (
+                max(self.fetch_size, 4 * requested)
+                if len(attempts) == requested
+                else 1 + 2 * len(attempts)
+            )
         if characters := sum([len(claim[5]) for claim in reply.claimed]):
             light = 1 + _CLAIM_CHARACTERS * len(attempts) // characters
             self.fetch_size = min(self.fetch_size, light)
@@ -180,13 +203,27 @@ class ItemSource(WorkSource):
     def __init__(self, run: RunFacts, token: str, store: Store, most_per_slot: int) -> None:
         super().__init__(run.task, store)
         self.run = run
+        self.joined_at = time.monotonic()
         self.claims_when_work_ends = True
         self.fetch_size = run.task.options.concurrency or 1
-        self.per_slot = run.task.options.chunk or 1
         self.time_limit = run.task.options.item_timeout
         self._slowest = 0.0
         self._token = token
-        self._most_per_slot = most_per_slot
+        self._pace = Pace(most_per_slot)
+
+    @property
+    def per_slot(self) -> int:
+        return self.task.options.chunk or self._pace.per_slot
+
+    def due_at(self) -> float:
+        is_full = self._pace.has_one_slot and self.running
+        return max(self.claim_at, self.served_at + STALLED_SECONDS) if is_full else self.claim_at
+
+    def claimant(self) -> Claimant:
+        if self._pace.has_one_slot and self.running:  # it is due, so that slot has stalled
+            self._pace.use_every_slot()
+        claimant = super().claimant()
+        return claimant._replace(most=1) if self._pace.has_one_slot else claimant
 
     def admit(self, per_slot: int, reply: ItemReply) -> list[ClaimedAttempt]:
         self.run.attempt = reply.attempt
@@ -232,14 +269,13 @@ class ItemSource(WorkSource):
         return call_items(attempt, attempt.items)
 
     async def _transact_items(self, attempt: ClaimedAttempt) -> list[Outcome]:
-        began = time.monotonic()
+        pace, cpu_before, slots = self._pace, time.thread_time(), len(self.running)
         unrecorded, deadlocked = await self._transact(attempt)
         if deadlocked:
-            self._most_per_slot = 1
+            pace.stop_sharing()
         if self.task.options.chunk is None:
-            # Claim as many for a slot as can share one transaction at the pace just measured.
-            pace = (len(attempt.committed) or 1) / (time.monotonic() - began + 1e-6)
-            fitting = int(pace * SHARING_SECONDS * 0.6)
-            light = _SLOT_CHARACTERS // len(str(attempt.items[0].data))
-            self.per_slot = max(1, min(fitting, light, 4 * len(attempt.items), self._most_per_slot))
+            done, seconds = len(attempt.committed), time.monotonic() - attempt.began_at + 1e-6
+            pace.fit(attempt.items, done, seconds)
+            if not self.uses_loop:
+                pace.weigh(done, seconds, time.thread_time() - cpu_before, slots)
         return unrecorded

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from taskcore.execution import stalls
 from taskcore.execution.attempt import RunFacts
 from taskcore.execution.notes import Notes
+from taskcore.execution.outcome import LOADED
 from taskcore.execution.ports import Parameters, Store, WorkNotice
 from taskcore.model.errors import InvalidInput
 from taskcore.model.sentences import sentence
@@ -43,6 +44,7 @@ class WorkSources:
         self.serves = serves
         self._to_look_up: set[str] = set()
         self._to_join: dict[int, str] = {}
+        self._loaded: list[tuple[str, int, float]] = []
         self._unfit: set[int] = set()
         self._last_notified: dict[str, tuple[int | None, str | None]] = {}
 
@@ -92,6 +94,26 @@ class WorkSources:
         """Lets the round that records the source's endings claim the runs that they release."""
         for name in self._followers.get(source.task.name, ()):
             self._wake(name, None, 0)
+
+    def offer_room(self, source: WorkSource, room: int) -> None:
+        """Has this worker join the batches that the source has loaded, without a notification.
+
+        It tells the database that it has `room` for that many items. See open_batch.sql.
+        """
+        if room <= 0 or not self.serves(source.task.name):
+            return
+        for attempt in source.finished:
+            if (outcome := attempt.outcomes[0]).kind == LOADED:
+                ledger = str(outcome.result).split()[0]  # it may have been offered before
+                attempt.outcomes = [outcome._replace(result=f"{ledger} {room}")]
+                self._loaded.append((source.task.name, attempt.run.id, 0.0))
+
+    def join_loaded(self) -> None:
+        """Call it once the loads are recorded."""
+        if self._loaded:
+            self.wake(self._loaded)
+            self._loaded.clear()
+            self.open_wanted()
 
     def _wake(self, name: str, batch: int | None, at: float) -> None:
         if not self.serves(name):
@@ -159,3 +181,5 @@ class WorkSources:
             stalls.seen("unfit_batch", task.name, detail)
         else:
             self.of_batches[run_id] = ItemSource(run, token, self._store, self._most_per_slot)
+            if runs := self.of_runs.get(task.name):
+                runs.newest_batch = self.of_batches[run_id]

@@ -128,6 +128,6 @@ begin
             case when v_reason is null then 'succeeded' else 'failed' end::taskcore.run_state,
             v_reason);
     end if;
-    -- There may be room for another open batch now.
-    perform taskcore.notify_work(t);
+    -- There may be room for another open batch now. Half, because a claim may be opening more.
+    perform taskcore.notify_work(t) from taskcore.runs_at_work(t) runs where runs >= {OPEN_BATCHES} / 2;
 end $$;

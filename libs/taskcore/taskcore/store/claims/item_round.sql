@@ -125,7 +125,7 @@ begin
         elsif v_slots = p_want and (p_in_use + v_slots < g.concurrency) is not false then
             v_wait := 0;
         else
-            v_owed := share.owed;
+            v_owed := least(share.owed, ceil((v_pending - v_got)::float8 / p_per_slot));
             v_wait := case when share.wait is not null then share.wait
                            -- Its run's other workers may be giving up their slots at this moment too.
                            when v_had > 0 and p_in_use + v_slots = 0 then 0.02

@@ -1,5 +1,6 @@
 -- Records any outcome but success. p_detail is the ledger's id for `loaded`, the signature of the
 -- runner's own code for `unfit`, the seconds to wait for `unavailable`, and the time for `later`.
+-- The ledger's id may be followed by a space and the p_room of taskcore.open_batch.
 -- For `failed`, it is 'no_retry' if the task's retry_on leaves the exception out.
 -- For `suspended` it names the step, and for `checkpoint`, which ends nothing, it is the checkpoint.
 create or replace function taskcore.record_run(
@@ -11,6 +12,7 @@ declare
     v_next text;
     v_due timestamptz;
     v_spent boolean;
+    v_loaded bigint[];
 begin
     select * into r from taskcore.runs where id = p_run for no key update;
     if (r.state, r.worker_id, r.attempt) is distinct from ('running', p_worker, p_attempt) then
@@ -26,10 +28,13 @@ begin
     elsif p_outcome = 'suspended' then
         p_outcome := 'returned';
     elsif p_outcome = 'loaded' then
-        update taskcore.ledgers set run_id = r.id where id = p_detail::bigint;
-        update taskcore.runs set ledger_id = p_detail::bigint, worker_id = null where id = r.id;
+        v_loaded := string_to_array(p_detail, ' ');
+        if r.ledger_id is distinct from v_loaded[1] then
+            update taskcore.ledgers set run_id = r.id where id = v_loaded[1];
+            update taskcore.runs set ledger_id = v_loaded[1], worker_id = null where id = r.id;
+        end if;
         if r.halt is null then
-            perform taskcore.open_batch(r.id, t);
+            perform taskcore.open_batch(r.id, t, coalesce(v_loaded[2], 0)::integer);
             return true;
         end if;
         p_outcome := 'returned';

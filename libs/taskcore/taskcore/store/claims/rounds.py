@@ -137,7 +137,7 @@ class WorkerStore:
                    r.id, attempt, key, tenant, date_part('epoch', time), params::text, l.id,
                    upstream, metadata), token)
                from taskcore.runs r join taskcore.ledgers l on l.id = ledger_id
-               where r.id = $1 and r.task = $2""",
+               where r.id = $1 and r.task = $2 and r.state::text = 'running'""",
             run,
             task,
         )

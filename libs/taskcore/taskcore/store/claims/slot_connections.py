@@ -5,20 +5,24 @@ import random
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
+
+import psycopg
 
 from taskcore.execution import stalls
 from taskcore.execution.ports import Disconnected, NoConnection
 from taskcore.model.errors import TaskcoreError
 from taskcore.model.sentences import Sentence, sentence
-from taskcore.store.db.database import Database, IdleConnections
+from taskcore.store.db.database import Connection, Database, IdleConnections
 
 _STALL = "no_connection"
 _FIRST_BACKOFF = 0.25
 _LONGEST_BACKOFF = 5.0
 # The shortage is over if no slot has tried to connect for this long after the backoff ended.
 _UNWANTED_SECONDS = 10.0
+_ANSWER_SECONDS = 5.0
+_TAKES_WRITES = "select to_json(current_setting('transaction_read_only') = 'off')"
 
 
 class SlotConnections:
@@ -33,6 +37,7 @@ class SlotConnections:
         self._idle: dict[bool, IdleConnections[Any]] = {
             is_async: IdleConnections() for is_async in (False, True)
         }
+        self._idle_for_loads: IdleConnections[Connection] = IdleConnections()
         self._lock = threading.Lock()
         self._open: list[Any] = []
         self._most = 0
@@ -99,19 +104,35 @@ class SlotConnections:
     @contextmanager
     def for_load(self) -> Iterator[Database]:
         """Connects before the load begins, so that none is cut short for want of a connection."""
-        self._close_one_idle()
         with closing(Database(self.url)) as database:
-            try:
-                with database.connection() as connection:
-                    self.opened(connection)
-            except TaskcoreError as error:
-                raise self.refused(error.sentence) from error
+            if kept := self._kept_for_load():
+                database.put(kept)
+            else:
+                self._close_one_idle()
+                try:
+                    with database.connection() as connection:
+                        self.opened(connection)
+                except TaskcoreError as error:
+                    raise self.refused(error.sentence) from error
             yield database
+            # A new connection costs more than all else in a small batch.
+            if idle := database.take_idle():
+                self._idle_for_loads.put(idle)
+
+    def _kept_for_load(self) -> Connection | None:
+        """One that still answers, because a load that loses its connection counts as a crash."""
+        while connection := self._idle_for_loads.take():
+            connection.timeout = _ANSWER_SECONDS
+            with suppress(psycopg.Error):
+                if connection.json_value(_TAKES_WRITES, ()):
+                    return connection
+            connection.pgconn.finish()
+        return None
 
     def _close_one_idle(self) -> None:
         """In a shortage or at the limit, closes an idle one, so that the needed sort can open."""
         if self._retry_at is not None or sum(not x.closed for x in self._open) >= self._most:
-            for idle in self._idle.values():
+            for idle in (self._idle_for_loads, *self._idle.values()):
                 if connection := idle.take():
                     connection.pgconn.finish()
                     return

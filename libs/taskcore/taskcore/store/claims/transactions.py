@@ -17,7 +17,7 @@ from taskcore.execution.outcome import DISK_FULL, Outcome, describe
 from taskcore.execution.ports import Disconnected
 from taskcore.model.errors import TaskcoreError
 from taskcore.store.claims.joining import CURRENT_CALL, Orm, TransactionalCall
-from taskcore.store.claims.outcomes import GIVEN_UP, outcomes_json
+from taskcore.store.claims.outcomes import GIVEN_UP, outcome_arguments
 from taskcore.store.claims.slot_connections import SlotConnections
 from taskcore.store.claims.twins import NOT_YOURS, refuse_ending, twin_of
 from taskcore.store.db.causes import cause_of
@@ -133,8 +133,8 @@ class WorkerTransaction:
             if outcomes and not self._ended_by_handler:
                 if orms and (settings := "".join({each.reset for each in orms})):
                     await self._execute(f"set constraints all immediate; {settings}")
-                record = "select taskcore.end_transactional($1, $2, $3)"
-                params = self._worker, batch, outcomes_json(outcomes)
+                record = "select taskcore.end_transactional($1, $2, $3, $4, $5, $6)"
+                params = self._worker, batch, *outcome_arguments(outcomes)
                 own: LocalSettings = self.db.taskcore_settings
                 await self._done(self.db.wait(own.execute(self.db, record, params)))
                 # A pooler gives the session to another client as soon as the transaction ends.

@@ -329,6 +329,9 @@ class Database:
         connection.timeout = self._timeout
         return connection
 
+    def take_idle(self) -> Connection | None:
+        return self._idle.take()
+
     def put(self, connection: Connection) -> None:
         self._idle.put(connection)
 
