@@ -89,17 +89,13 @@ returns bigint[] language plpgsql stable {INDEXED} as $$
 declare
     f record;
     v_now timestamptz := clock_timestamp();
+    v_found bigint[];
     v_zones jsonb;
 begin
     select * into f from json_to_record(p_filter) given (
         tasks text[], states text[], standing text, key text, key_part text, tenant text, parent bigint,
         start timestamptz, "end" timestamptz, day date, params jsonb, error text, raised text);
-    if f.day is not null then
-        select jsonb_object_agg(task, taskcore.day_zone(task)) into v_zones
-        from (select distinct task from unnest(p_runs) candidate,
-                  lateral (select task from taskcore.find_run(candidate) offset 0) r) tasks;
-    end if;
-    return array(
+    v_found := array(
         select r.id from unnest(p_runs) candidate, lateral (select * from taskcore.find_run(candidate) offset 0) r
         where (f.tasks is null or r.task = any(f.tasks))
           and (f.tenant is null or r.tenant = f.tenant) and (f.parent is null or r.parent = f.parent)
@@ -112,12 +108,22 @@ begin
           and (f.error is null or taskcore.has_part(r.error, f.error))
           and (f.raised is null or (r.error_code is null and taskcore.has_part(r.error, f.raised)))
           and (f.params is null or taskcore.has_params(r.params, f.params))
-          and (f.day is null or (r.time at time zone (v_zones ->> r.task))::date = f.day)
+          -- The day in any time zone. Each task's own is looked up only for the runs that are left.
+          and (f.day is null or (r.time at time zone 'UTC')::date between f.day - 1 and f.day + 1)
           and case f.standing when 'blocked' then r.state = 'waiting' and taskcore.is_blocked(r)
                               when 'in_doubt' then taskcore.is_in_doubt(r)
                               when 'replaced' then taskcore.is_replaced(r)
                               else true end
-        limit p_limit);
+        limit case when f.day is null then p_limit end);
+    if f.day is null then
+        return v_found;
+    end if;
+    select jsonb_object_agg(task, taskcore.day_zone(task)) into v_zones
+    from (select distinct task from unnest(v_found) candidate,
+              lateral (select task from taskcore.find_run(candidate) offset 0) r) tasks;
+    return array(
+        select r.id from unnest(v_found) candidate, lateral (select * from taskcore.find_run(candidate) offset 0) r
+        where (r.time at time zone (v_zones ->> r.task))::date = f.day limit p_limit);
 end $$;
 
 -- In any case. It is inlined.
