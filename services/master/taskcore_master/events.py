@@ -20,7 +20,7 @@ _MOST = 2_000
 
 def publish_events(database: Database, publisher: BusPublisher) -> float | None:
     publisher.connect()
-    began = time.monotonic()
+    began, cpu_before = time.monotonic(), time.process_time()
     keys: collections.Counter[str] = collections.Counter()
 
     def publish(events: Sequence[outbox.Event]) -> None:
@@ -32,5 +32,9 @@ def publish_events(database: Database, publisher: BusPublisher) -> float | None:
     _PUBLISHED.inc(count)
     for key, ended in keys.items():
         _ENDED_AS[key.split(".")[1]].inc(ended)
-    # A backlog of events rests as long as it works, so that it never crowds out dispatch.
-    return time.monotonic() - began if count == _MOST else None
+    if count < _MOST:
+        return None
+    # With a backlog, it rests long enough to keep the process idle for half of the time, so that it
+    # never crowds out dispatch. Waiting for the database or the broker counts as rest.
+    took, cpu = time.monotonic() - began, time.process_time() - cpu_before
+    return min(took, max(0, 2 * cpu - took))
