@@ -12,7 +12,7 @@ from benchmarks.workloads import customer, customers
 _SOURCE = "benchmarks.ours.tenant_tasks:app"
 _SUBMIT = """
     select count(taskcore.submit(
-        'noop_run', json_build_object('number', n, 'name', 'Customer ' || n),
+        'noop_run', jsonb_build_object('number', n, 'name', 'Customer ' || n),
         tenant => 'tenant ' || n %% nullif(%s, 0)))
     from generate_series(1, %s) n
 """

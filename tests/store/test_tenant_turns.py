@@ -119,6 +119,32 @@ def test_a_worker_passes_a_tenants_runs_that_its_code_refuses_in_short_rounds(ow
     assert a.reply["wait"] is None, "it rests once it has passed them all"
 
 
+@pytest.mark.parametrize("task", ["plain", "two_each"])
+def test_it_passes_them_in_short_rounds_among_many_tenants_too(own, worker, task):
+    a, claimed = worker(), []
+    fill(own, task, 20, 200, params='{"gone": 1}')
+    fill(own, task, 20)
+    for _ in range(99):
+        assert a.rows_read(lambda: claimed.extend(a.next_runs(task, 8, accepted=[]))) < 2_000
+        if len(claimed) == 20:
+            break
+        a.cursors[task]["turns"] |= {"walk_at": None, "heads_at": "infinity"}
+    assert len(tenants(claimed)) == 20
+
+
+def test_a_long_stretch_of_them_is_passed_however_long_that_takes(own, worker):
+    a, claimed = worker(), []
+    fill(own, "plain", ["old"], 3_000, params='{"gone": 1}')
+    fill(own, "plain", ["old"])
+    for _ in range(7):
+        claimed += a.next_runs("plain", 4, accepted=[])
+        turns = a.cursors["plain"]["turns"]
+        turns["heads_at"] = a.value(
+            "select to_json(%s::timestamptz - interval '4s')", turns["heads_at"]
+        )
+    assert len(claimed) == 1
+
+
 def test_a_claim_reads_no_more_among_many_tenants_or_behind_an_old_snapshot(own, worker):
     a, old = worker(), worker()
     old.conn.execute("begin isolation level repeatable read; select from taskcore.runs")

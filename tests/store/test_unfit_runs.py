@@ -90,6 +90,27 @@ def test_they_fail_and_alert_after_a_minute_in_which_no_code_accepts_them(rename
     assert [each["id"] for each in new.runs("greet", 9, (), *OLD)] == [run.id]
 
 
+@pytest.mark.parametrize("tenant", ["a", "m150", "z", None])
+def test_they_fail_also_behind_other_tenants_runs_that_fit_and_wait(own, worker, tenant):
+    own.sql(
+        """select taskcore.submit('greet', '{"user": 1}', tenant => 'm' || n || 'x')
+           from generate_series(1, 250) n"""
+    )
+    unfit = own.client.submit_many("greet", [{"user": 1}] * 3, tenant=tenant)
+    own.sql("update taskcore.runs set params = '{}' where id = any(%s)", [run.id for run in unfit])
+    a = with_code(worker(), OLD)
+    for _ in range(4):
+        sweep(a)
+    assert own.sql("select count(*) from taskcore.runs where state = 'failed'") == [(0,)]
+    age(own)
+    assert a.rows_read(lambda: a.value("select taskcore.fail_unfit_runs()")) < 500
+    assert [run.refresh().state for run in unfit] == ["failed"] * 3
+    for _ in range(3):
+        sweep(a)
+    assert own.sql("select unfit_since from taskcore.limits") == [(None,)]
+    assert own.sql("select count(*) from taskcore.runs where state = 'queued'") == [(250,)]
+
+
 @pytest.mark.parametrize("codes", [(NEW, OLD), ()], ids=["an older runner", "no runner"])
 def test_they_wait_while_a_runner_may_still_take_them(renamed, worker, codes):
     for names in codes:

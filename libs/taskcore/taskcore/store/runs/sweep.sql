@@ -10,7 +10,6 @@ begin
     from taskcore.tasks t where expires is not null;
     select coalesce(max(taskcore.expire_postponed_runs(t)) > 0, false) or v_more into v_more
     from taskcore.tasks t where expires is not null;
-    v_more := taskcore.fail_unfit_runs() or v_more;
     v_more := taskcore.continue_stops() or v_more;
     -- A caller's transaction may commit a run just after `apply --prune` has removed its task.
     perform taskcore.end_run(id, 'skipped', taskcore.reason('task_is_gone'))
@@ -27,7 +26,8 @@ begin
         perform taskcore.queue_waiting(
             array(select unnest(v_heads) except select unnest(taskcore.not_their_turn(v_heads))));
     end if;
-    return v_more;
+    -- Last, because it locks rows of `limits`.
+    return taskcore.fail_unfit_runs() or v_more;
 end $$;
 
 -- Skips some of a task's runs that have not started within `expires`, and returns how many.

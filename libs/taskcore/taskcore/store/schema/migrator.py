@@ -40,6 +40,10 @@ _CONSTANTS = {
     # Heartbeats come each second and look this far ahead, so later work needs no announcement.
     "SOON_SECONDS": 3,
     "EDGES_IN_ROUND": EDGES_IN_ROUND,
+    # Claims remember so many tenants, and do not look for them each time.
+    "FEW_TENANTS": 16,
+    # For so many tenants, a worker remembers how far it has passed runs that its code refuses.
+    "MOST_HEADS": 1000,
     # A queue's tables go from empty to millions of rows between two ANALYZEs, so statistics
     # mislead. Functions with this clause plan once, and always go through an index.
     # Which one is still a guess, so they leave no choice. An index that was empty when analysed

@@ -413,6 +413,7 @@ create table limits (
     circuit_reason_args json,
     throttled boolean not null default false,
     turns turns,
+    unfit_walk text collate "C",
     FOREIGN KEY (task) REFERENCES tasks(name) ON DELETE CASCADE,
     PRIMARY KEY (task)
 ) with (fillfactor=50);
