@@ -28,6 +28,11 @@ def noop(ctx: Any, item: Item) -> str:
     return _greet(ctx, item)
 
 
+@app.batch
+def given(ctx: Any, item: Item) -> str:
+    return greet(item.data["number"], item.data["name"])
+
+
 @app.batch(items=load_customers, transactional=True)
 def insert(ctx: Any, item: Item) -> str:
     ctx.db.execute("insert into sink values (%s, %s)", [item.data["number"], item.data["name"]])

@@ -19,6 +19,6 @@ ROWS = {
         *(orm.ROW, hooks.ROW, isolated.ROW, *workflows.ROWS),
         *(ssh.ROW, jobs.ROW),
         *(features.ROW, commands.ROW, up.ROW, http.ROW, pages.ROW, *searches.ROWS),
-        *(idle.ROW, cost.ROW, growth.ROW, runners.ROW, soak.ROW),
+        *(idle.ROW, *cost.ROWS, growth.ROW, runners.ROW, soak.ROW),
     )
 }

@@ -9,9 +9,10 @@ import psutil
 
 from benchmarks.ours import driver as ours
 from benchmarks.ours.fleet import Fleet
-from benchmarks.row import Figures, Row
-from benchmarks.turn import Turn
+from benchmarks.row import Figures, Row, Target
+from benchmarks.turn import Turn, verify
 from benchmarks.workloads import customer, customers, paced_calls
+from taskcore import Item
 
 _WRITTEN = """
     select (pg_current_wal_insert_lsn() - '0/0')::float8, sum(pg_total_relation_size(oid))::float8
@@ -27,13 +28,12 @@ def _cost(work: Work, full_count: int, turn: Turn, **flags: Any) -> Figures:
 
     def readings() -> dict[str, float]:
         [(wal, stored)] = turn.sql(_WRITTEN)
-        return {
+        cpu = {
             "PostgreSQL µs": _cpu([server, *server.children()]),
             "runner µs": _cpu(psutil.Process(fleet.runner.pid).children()),
             "master µs": _cpu([psutil.Process(fleet.master.pid)]),
-            "WAL bytes": wal,
-            "stored bytes": stored,
         }
+        return {**cpu, "all CPU µs": sum(cpu.values()), "WAL bytes": wal, "stored bytes": stored}
 
     before = readings()
     work(turn, fleet, count)
@@ -65,6 +65,21 @@ def _singly(turn: Turn, fleet: Fleet, count: int) -> None:
     ours.await_runs(turn, count)
 
 
+def _one_by_one(turn: Turn, fleet: Fleet, count: int) -> None:
+    for number in range(count):
+        fleet.client.submit("noop_run", customer(number))
+    ours.await_runs(turn, count)
+
+
+def _in_threes(turn: Turn, fleet: Fleet, count: int) -> None:
+    for number in range(batches := -(-count // 3)):
+        items = [Item(str(n), customer(n)) for n in range(3 * number, 3 * number + 3)]
+        fleet.client.submit("given", items=items)
+    ours.await_runs(turn, batches)
+    done = turn.value("select count(*) from taskcore.items where state = 'succeeded'")
+    verify("Items that succeeded", done, 3 * batches)
+
+
 def _far_timers(turn: Turn, fleet: Fleet, count: int) -> None:
     timers = [
         {"key": number, "delay": "30d", "params": customer(number)} for number in range(count)
@@ -72,7 +87,11 @@ def _far_timers(turn: Turn, fleet: Fleet, count: int) -> None:
     fleet.client.schedule_many("noop_run", timers)
 
 
-ROW = Row(
+def _at_most(times: float, side: str, other: str) -> Target:
+    return Target(f"{side}: CPU", (side, "all CPU µs"), "<=", times, over=(other, "all CPU µs"))
+
+
+COST = Row(
     "cost",
     "the CPU time, WAL and space for each item, run and timer, with its event and a vacuum",
     {
@@ -86,5 +105,16 @@ ROW = Row(
         ),
         "far timer, in bulk": partial(_cost, _far_timers, 100_000),
     },
-    [],
+    [_at_most(1.5, "the same, with 20 workers", "run, 200 submits a second")],
 )
+SMALL = Row(
+    "small",
+    "the CPU time for each item of 1,000 batches of 3, and for each of 3,000 runs",
+    {
+        f"{name}, --processes {workers}": partial(_cost, work, 3_000, processes=workers)
+        for workers in (1, 4)
+        for name, work in (("batches", _in_threes), ("runs", _one_by_one))
+    },
+    [_at_most(2, f"batches, --processes {n}", f"runs, --processes {n}") for n in (1, 4)],
+)
+ROWS = (COST, SMALL)
