@@ -159,6 +159,21 @@ def test_an_old_open_transaction_does_not_make_rounds_reread_the_ledger(own, wor
     assert 0 < a.rows_read(lambda: a.items(run, 10, claimed)) < 500
 
 
+def test_nor_does_it_make_the_rounds_of_a_backlog_reread_the_runs_that_have_ended(own, worker):
+    own.stop_autovacuum()
+    a, old = worker(), worker()
+    own.client.submit_many("plain", [{}] * 6_000)
+    claimed = []
+
+    def round_():
+        claimed[:] = a.next_runs("plain", 100, claimed)
+        a.cursors["plain"]["cursor_at"] = "infinity"  # however slow this machine is
+
+    old.conn.execute("begin isolation level repeatable read; select txid_current()")
+    reads = [a.rows_read(round_) for _ in range(50)]
+    assert 0 < reads[-1] <= 1.5 * reads[2]
+
+
 def test_two_claims_at_once_respect_a_concurrency_of_one(own, worker, blocked):
     own.client.submit_many("single", [{}] * 2)
     a, b = worker(), worker()

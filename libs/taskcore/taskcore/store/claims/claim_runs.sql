@@ -2,7 +2,7 @@
 --
 --   task, count          claim at most `count` runs of this task
 --   after_due, after_id  the cursor of the last reply, if it gave one: skip the runs up to there
---   cursor_at            when that cursor began at the task's first run
+--   cursor_at            the time from which that cursor's age is counted
 --   turns                the cursor of a task with tenants. See taskcore.take_turns
 --   accepted, required   the names of the parameters that the worker's code accepts, and requires
 --   queues               those that the worker serves, unless it serves all
@@ -142,9 +142,10 @@ begin
                     -- must claim once more, from the start.
                     when request.after_id is not null then 0
                     else date_part('epoch', next_due - v_now) end as wait,
+               -- An old snapshot keeps dead rows in the way. The longer they took to pass, the later it does so again.
                case when more_are_due and locked > 0
-                    then json_build_object('after_due', last_due, 'after_id', ids[locked],
-                                           'cursor_at', coalesce(request.cursor_at, v_now))
+                    then json_build_object('after_due', last_due, 'after_id', ids[locked], 'cursor_at',
+                                           coalesce(request.cursor_at, v_now + 20 * (clock_timestamp() - v_now)))
                     else request.passed end as cursor) reply;
     if v_to_deal is not null then
         foreach v_request in array v_to_deal loop
