@@ -147,7 +147,7 @@ def test_the_second_copy_of_a_notification_asks_for_nothing():
     ]
 
 
-@pytest.mark.parametrize(("alike", "longest"), [(1, 0), (21, 0.04), (900, 0.1)])
+@pytest.mark.parametrize(("alike", "longest"), [(1, 0), (5, 0.04), (900, 0.2)])
 def test_a_worker_that_asked_in_vain_rests_for_longer_the_more_rivals_it_has(
     alike, longest, monkeypatch
 ):

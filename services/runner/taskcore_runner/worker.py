@@ -9,6 +9,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 import traceback
 from collections import deque
 from collections.abc import Iterator
@@ -207,6 +208,9 @@ def _follow_supervisor(messages: Iterator[Message], wire: Wire, rounds: Rounds) 
             rounds.drain()
         if message.get("report"):
             wire.send(_report(rounds), wait=True)
+        if notifications and not rounds.busy:
+            # It would not claim before then, and waking for each message costs more than the run.
+            time.sleep(max(0, rounds.backoff.until - time.monotonic()))
     # The supervisor has gone, so end this process and those that its handlers started.
     os.killpg(0, signal.SIGKILL)
     _exit(1)

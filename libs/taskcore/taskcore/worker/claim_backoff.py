@@ -10,8 +10,8 @@ import time
 
 # PostgreSQL wakes the backend of every listener for each notification.
 _MOST_LISTENERS = 16
-_SECONDS_FOR_EACH_RIVAL = 0.002
-_LONGEST_SECONDS = 0.1
+_SECONDS_FOR_EACH_RIVAL = 0.01
+_LONGEST_SECONDS = 0.2
 
 
 class ClaimBackoff:
