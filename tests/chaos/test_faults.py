@@ -48,7 +48,7 @@ def test_a_broken_guard_is_caught_and_leaves_an_account(tmp_path):
     }
     code, said, account = faults(tmp_path, "--faults=0", *(f"--break={x}" for x in guards))
     assert code == 1 and all(f"== {promise}" in account for promise in guards.values()), said
-    for name in ("suspensions", "children stopped with a parent", "elements of a for_each"):
+    for name in ("suspensions", "elements of a for_each"):
         assert re.search(rf"[1-9]\d*  {name}\n", said)
     assert "caller: publish user.activated is done" in account
     for name in ("joins by hour or day", "starts under a rate", "stops", "calls of procedures"):

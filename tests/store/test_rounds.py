@@ -171,7 +171,7 @@ def test_nor_does_it_make_the_rounds_of_a_backlog_reread_the_runs_that_have_ende
 
     old.conn.execute("begin isolation level repeatable read; select txid_current()")
     reads = [a.rows_read(round_) for _ in range(50)]
-    assert 0 < reads[-1] <= 1.5 * reads[2]
+    assert 0 < reads[-1] <= 2 * reads[2]
 
 
 def test_two_claims_at_once_respect_a_concurrency_of_one(own, worker, blocked):

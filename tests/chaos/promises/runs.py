@@ -7,6 +7,8 @@ from tests.chaos.evidence.history import Breach
 from tests.chaos.promises.attempts import claims_of
 
 JOB_LOG = [f"line {number}" for number in range(1, 6)]
+# The procedure lives on Taskcore's own server. These faults make it fail, with this SQLSTATE.
+_REFUSALS = {"PostgreSQL read-only": "25006", "PostgreSQL disk full": "53100"}
 
 
 def runs_move_legally_and_end(history):
@@ -55,7 +57,7 @@ def jobs_launch_once(history):
 
 
 def procedures_are_called_once(history):
-    """No call fails here of itself, so each run succeeds, crashes or is left in doubt."""
+    """No call fails of itself. Each run succeeds, crashes, is refused or is left in doubt."""
     for run in history.runs:
         policy = history.policies[run.task]
         if policy.kind != "procedure":
@@ -70,9 +72,22 @@ def procedures_are_called_once(history):
             yield Breach(
                 "a procedure is called again only after a doubt or a crash", detail, run.id
             )
-        for end in endings:
+        for claim in claims_of(run):
+            end = claim.closed
             has_ended = any(call.ended <= end.at for call in run.executions)
-            is_excused = end.in_doubt or "Crashed 3" in (end.error or "")
+            is_excused = (
+                end.in_doubt or "Crashed 3" in (end.error or "") or _refused(history, claim)
+            )
             if not {"succeeded": has_ended, "failed": is_excused}.get(end.state, True):
                 detail = f"{run} is {end.state} ({end.error})"
                 yield Breach("a procedure's outcome is the server's", detail, run.id)
+
+
+def _refused(history, claim):
+    return any(
+        f"SQLSTATE {_REFUSALS[fault.kind]}" in (claim.closed.error or "")
+        for fault in history.faults
+        if fault.kind in _REFUSALS
+        and fault.began < claim.closed.at
+        and claim.taken.at < fault.ended
+    )

@@ -432,6 +432,15 @@ def test_a_procedure_is_called_once_unless_its_outcome_was_lost(tries, on_crash,
     assert found == ([expected] if expected else [])
 
 
+@pytest.mark.parametrize(("began", "expected"), [(11, []), (20, [SERVERS])])
+def test_a_procedure_may_be_refused_only_while_its_server_is_read_only(began, expected):
+    made = run((LIVE, "never began", "failed"))
+    made.moves[-1].error = "cannot execute INSERT (SQLSTATE 25006)"
+    spell = Fault("PostgreSQL read-only", "postgres", began, began + 1)
+    given = {"policy": Policy("procedure"), "faults": [spell]}
+    assert broken(runs.procedures_are_called_once, made, **given) == expected
+
+
 def test_the_account_tells_the_story_of_a_breach_with_the_faults_around_it():
     made = run((LIVE, "ok", "queued"), OK)
     told = history(made, heard=[("a", 1, "succeeded")], faults=[Fault("cut", "link", 11.5, 12)])
