@@ -8,7 +8,11 @@ from tests.chaos.promises.attempts import claims_of
 
 JOB_LOG = [f"line {number}" for number in range(1, 6)]
 # The procedure lives on Taskcore's own server. These faults make it fail, with this SQLSTATE.
-_REFUSALS = {"PostgreSQL read-only": "25006", "PostgreSQL disk full": "53100"}
+_REFUSALS = {
+    "PostgreSQL read-only": "25006",
+    "PostgreSQL failover": "25006",  # while the address leads to a standby
+    "PostgreSQL disk full": "53100",
+}
 
 
 def runs_move_legally_and_end(history):
