@@ -206,11 +206,9 @@ class WorkerTransaction:
 
     def _cut(self) -> None:
         """Shuts the socket. PostgreSQL rolls back, and a pooler closes the session that it lent."""
-        if (descriptor := getattr(self.db, "taskcore_socket", None)) is not None:
-            link = socket.socket(fileno=descriptor)
+        if link := getattr(self.db, "taskcore_socket", None):
             with suppress(OSError):
                 link.shutdown(socket.SHUT_RDWR)
-            link.detach()
 
     def _guards(self) -> str:
         """Settings with which the server ends the transaction when this process cannot."""
@@ -233,8 +231,8 @@ class WorkerTransaction:
         # see the database's own.
         self.db.taskcore_settings = LocalSettings("set constraints all immediate")
         # libpq may close its descriptor at any time, and another file may then get that number.
-        self.db.taskcore_socket = os.dup(self.db.pgconn.socket)
-        weakref.finalize(self.db, os.close, self.db.taskcore_socket)
+        self.db.taskcore_socket = socket.socket(fileno=os.dup(self.db.pgconn.socket))
+        weakref.finalize(self.db, self.db.taskcore_socket.close)
         self.db.commit = self.db.rollback = refuse_ending
         self.db.is_pooled = is_pooled(await self._execute(session_setup(self.db)))
         if not self.db.is_pooled:  # a pooler may lose prepared statements
