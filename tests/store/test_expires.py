@@ -2,6 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from taskcore.execution.outcome import NOT_BEGUN
+
 EXPIRED = "Expired: it had not started 60s after it was due."
 
 
@@ -21,6 +25,31 @@ def test_a_run_that_waits_its_turn_expires_while_the_one_before_still_runs(graph
     sweep_after(graph, "31s")
     assert (restore.refresh().state, restore.error) == ("skipped", EXPIRED)
     assert graph.fleet.sql("select kind, run_id from taskcore.alerts") == [("expired", restore.id)]
+
+
+@pytest.mark.parametrize(
+    ("endings", "state"),
+    [
+        (["lost answer"], "skipped"),
+        (["not_begun", "lost answer", "not_begun"], "skipped"),
+        (["interrupted"], "queued"),
+        (["interrupted", "not_begun"], "queued"),
+    ],
+)
+def test_a_run_that_was_claimed_expires_only_if_its_handler_never_began(graph, endings, state):
+    graph.define(cut={"expires": "1m"})
+    run, worker = graph.client.submit("cut"), graph.worker
+    for ending in endings:
+        [claim] = graph.claim("cut")
+        if ending == "lost answer":
+            worker.epoch += 1
+            sql = "select taskcore.reconnect_worker(%s, %s, '{}', '{}')"
+            worker.value(sql, worker.id, worker.epoch)
+        else:
+            detail = ending if ending == NOT_BEGUN else None
+            worker.runs("", 0, [claim | {"outcome": "returned", "result": detail}])
+    sweep_after(graph, "61s")
+    assert run.refresh().state == state
 
 
 def test_a_join_that_lacks_an_upstream_run_expires_and_a_late_one_does_not_start_it(graph):

@@ -8,7 +8,14 @@ from types import MappingProxyType
 from typing import Any
 
 from taskcore.execution.notes import Notes
-from taskcore.execution.outcome import FAILED, IN_DOUBT, RETURNED, Outcome, timed_out_after
+from taskcore.execution.outcome import (
+    FAILED,
+    IN_DOUBT,
+    NOT_BEGUN,
+    RETURNED,
+    Outcome,
+    timed_out_after,
+)
 from taskcore.execution.ports import Steps
 from taskcore.model.item import Item
 from taskcore.model.task import Task
@@ -158,6 +165,9 @@ class Attempt:
         """The same outcome for `items`, else for all that this attempt covers."""
         units = items or self.items or (self.run,)
         return [Outcome(unit.id, unit.attempt, kind, error=error) for unit in units]
+
+    def not_begun(self, items: Sequence[Item] = ()) -> list[Outcome]:
+        return [each._replace(result=NOT_BEGUN) for each in self.each(RETURNED, None, items)]
 
     def interrupted(self, items: Sequence[Item] = ()) -> list[Outcome]:
         """The outcomes when the handler was cut short, so that its effect is unknown."""

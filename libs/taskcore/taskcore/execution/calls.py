@@ -25,7 +25,6 @@ from taskcore.execution.hooks import BUILT_IN, Entered, enter, leave
 from taskcore.execution.outcome import (
     IN_DOUBT,
     REJECTED,
-    RETURNED,
     SUCCEEDED,
     Outcome,
     outcome_of_error,
@@ -64,7 +63,7 @@ async def call_user_code(
 ) -> list[Outcome]:
     """Every handler and loader is called through here, and the `try` spans all of its work."""
     if attempt.halt is not None:
-        return attempt.each(RETURNED, items=items)
+        return attempt.not_begun(items)
     ctx, task = Context(attempt), attempt.run.task
     entered: list[Entered] = []
     try:
@@ -216,7 +215,7 @@ def _cut_short(attempt: Attempt, error: BaseException, items: Sequence[Item] = (
     # Only the decorators of an `async def` have run, so there was no effect. Any other `def` may
     # have had one before it returned its coroutine.
     if isinstance(error, NotBegun) and attempt.run.task.wraps_async:
-        return attempt.each(RETURNED, items=items)
+        return attempt.not_begun(items)
     return attempt.interrupted(items)
 
 

@@ -9,7 +9,7 @@ from taskcore.execution.awaiting import finish
 from taskcore.execution.calls import CallRules, call_user_code, run_raised
 from taskcore.execution.context import Context
 from taskcore.execution.forks import end_if_forked
-from taskcore.execution.outcome import LOADED, LOST, REJECTED, RETURNED, Outcome
+from taskcore.execution.outcome import LOADED, LOST, REJECTED, Outcome
 from taskcore.execution.ports import Disconnected, NoConnection
 from taskcore.model.entries import Entry, entries_of
 from taskcore.model.errors import InvalidInput
@@ -41,7 +41,7 @@ def _load_raised(attempt: Attempt, items: Sequence[Item], error: BaseException) 
     if isinstance(error, InvalidInput):
         return attempt.each(REJECTED, error.sentence)
     if isinstance(error, NoConnection):
-        return attempt.each(RETURNED)
+        return attempt.not_begun()
     if isinstance(error, Disconnected):
         return attempt.each(LOST, sentence_of(error))
     return run_raised(attempt, items, error)

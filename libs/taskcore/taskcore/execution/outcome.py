@@ -26,6 +26,7 @@ LOADED = "loaded"  # a batch's ledger is complete; `result` is its id
 UNFIT = "unfit"  # the parameters failed validation; `result` is the code's signature
 
 NO_RETRY = "no_retry"  # the `result` of a failure that `retry_on` leaves out
+NOT_BEGUN = "not_begun"  # the `result` of work that is handed back before its handler was called
 
 # The kinds that the log, Sentry, spans and `ctx.is_failure` count as failures.
 FAILURES = frozenset({FAILED, REJECTED, IN_DOUBT, LOST, UNFIT})

@@ -78,7 +78,7 @@ async def transact(attempt: Attempt, transaction: Transaction) -> Transacted:
     finally:
         await transaction.end(reusable=attempt.halt is None)
     for call in chain.from_iterable(groups):
-        done.unrecorded += attempt.each(RETURNED, items=call)
+        done.unrecorded += attempt.not_begun(call)
     return done
 
 
@@ -106,7 +106,7 @@ async def _share(
         if attempt.halt is not None or (
             shares and (done.deadlocked or time.monotonic() > closes_at)
         ):
-            done.unrecorded += attempt.each(RETURNED, items=items)
+            done.unrecorded += attempt.not_begun(items)
             continue
         await transaction.mark()
         attempt.calling = items

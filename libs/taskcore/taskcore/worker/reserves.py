@@ -89,7 +89,7 @@ class Reserves:
     def _hand_back(self, source: RunSource) -> None:
         source.cursor, source.per_slot = None, 1  # they keep their places, behind the cursor
         for attempt in self._held.pop(source).attempts:
-            attempt.outcomes = attempt.each(RETURNED)
+            attempt.outcomes = attempt.not_begun()
             source.finished.append(attempt)
 
     def _may_reserve(self, source: RunSource) -> bool:

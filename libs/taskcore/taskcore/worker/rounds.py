@@ -20,7 +20,7 @@ from functools import partial
 
 from taskcore.execution import reporting
 from taskcore.execution.notes import Notes, UnsentNotes
-from taskcore.execution.outcome import RETURNED, Outcome, OutOfMemory
+from taskcore.execution.outcome import Outcome, OutOfMemory
 from taskcore.execution.ports import (
     Disconnected,
     Parameters,
@@ -232,12 +232,12 @@ class Rounds:
     def _end_stalled(self) -> None:
         """Hands back the attempts that cannot begin, and gives up those that do not end."""
         for attempt in self._slots.check(self._sources.running()):
-            self._end(attempt, attempt.each(RETURNED))
+            self._end(attempt, attempt.not_begun())
             attempt.source.fetch_size = 1
         overdue = self._deadlines.check()
         for attempt in overdue:
             if self._slots.withdraw(attempt):
-                self._end(attempt, attempt.each(RETURNED))
+                self._end(attempt, attempt.not_begun())
             else:
                 self.hangs.add(attempt, is_at_fault=self._slots.abandon(attempt))
                 self._end(attempt, attempt.interrupted())

@@ -7,7 +7,7 @@ from typing import Any
 from taskcore.definitions.kinds import installed
 from taskcore.execution.kind_context import call_kind
 from taskcore.execution.notes import Notes
-from taskcore.execution.outcome import RETURNED, UNFIT, Outcome
+from taskcore.execution.outcome import UNFIT, Outcome
 from taskcore.execution.ports import Store
 from taskcore.model.exceptions import Stopped
 from taskcore.model.sentences import sentence
@@ -52,7 +52,7 @@ class KindSource(RunSource):
         try:
             found = site.retry_database(lambda: site.store.find(run.id))
         except Stopped:
-            return attempt.each(RETURNED)
+            return attempt.not_begun()
         kind = found and installed().kinds.get(found.kind)
         if not found or not kind:
             return attempt.each(UNFIT, _KIND_MISSING)

@@ -2,6 +2,7 @@
 -- runner's own code for `unfit`, the seconds to wait for `unavailable`, and the time for `later`.
 -- The ledger's id may be followed by a space and the p_room of taskcore.open_batch.
 -- For `failed`, it is 'no_retry' if the task's retry_on leaves the exception out.
+-- For `returned`, it is 'not_begun' if the handler was not called.
 -- For `suspended` it names the step, and for `checkpoint`, which ends nothing, it is the checkpoint.
 create or replace function taskcore.record_run(
     p_worker bigint, p_run bigint, p_attempt integer, p_outcome text, p_detail text, p_reason json
@@ -12,6 +13,7 @@ declare
     v_next text;
     v_due timestamptz;
     v_spent boolean;
+    v_may_expire boolean;
     v_loaded bigint[];
 begin
     select * into r from taskcore.runs where id = p_run for no key update;
@@ -101,12 +103,17 @@ begin
         -- Work that is only handed back keeps its place in the queue.
         v_due := coalesce(v_due, case when p_outcome <> 'failed' then r.due_at
                                       else taskcore.retry_at(p_outcome, t.backoff, r.failures) end);
+        -- A first claim that came to nothing must not free a run from `expires`.
+        v_may_expire := p_outcome = 'returned' and p_detail = 'not_begun' and t.expires is not null
+                        and r.attempt = 1 and r.first_due_at is null;
         update taskcore.runs
         set state = case when r.halt = 'pause' then 'paused'
                          when v_due > clock_timestamp() then 'scheduled'
                          else 'queued' end::taskcore.run_state,
             due_at = v_due, worker_id = null, halt = null, deadline = null,
-            first_due_at = coalesce(first_due_at, due_at), error = p_reason ->> 'text',
+            started_at = case when v_may_expire then null else started_at end,
+            first_due_at = case when v_may_expire then null else coalesce(first_due_at, due_at) end,
+            error = p_reason ->> 'text',
             error_code = p_reason ->> 'code', error_args = (p_reason ->> 'args')::json,
             refusals = least(refusals + (p_outcome = 'unavailable')::integer, 100),
             attempt = attempt - (not v_spent)::integer,

@@ -55,7 +55,8 @@ begin
         having count(*) > 0;
         perform taskcore.notify_work(b.t, b.run_id);
     end loop;
-    perform taskcore.record_run(p_worker, id, attempt, p_outcome, null, p_reason)
+    perform taskcore.record_run(
+        p_worker, id, attempt, p_outcome, case when p_outcome = 'returned' then 'not_begun' end, p_reason)
     from taskcore.runs where state = 'running' and worker_id = p_worker and id <> all(p_kept_runs);
 end $$;
 
