@@ -15,6 +15,7 @@ from asgiref.sync import SyncToAsync, ThreadSensitiveContext
 from django.db import connections
 from psycopg import pq
 from psycopg.conninfo import make_conninfo
+from psycopg.errors import ConnectionTimeout
 
 from taskcore.django.workers.connection_set import ConnectionSet
 from taskcore.django.workers.pool import POLL_SECONDS, Pool
@@ -31,6 +32,7 @@ _TIDY_SECONDS = 0.25
 _WRITE_OFF_SECONDS = 5.0
 # A login that has never worked may be wrong, so a call waits only this long for it.
 _FIRST_LOGIN_SECONDS = 20.0
+_PING_SECONDS = 2
 _ADDRESS = ("host", "hostaddr", "port", "service", "user", "dbname", "sslmode")
 
 
@@ -93,8 +95,10 @@ class Lender:
                 connection = loan.connections.take(wrapper, connect)
             except psycopg.OperationalError as error:
                 gives_up_at = gives_up_at or time.monotonic() + _FIRST_LOGIN_SECONDS
-                may_wait = wrapper.alias in self._have_connected or time.monotonic() < gives_up_at
-                if not (call and may_wait and _server_is_up(params)):
+                is_early = time.monotonic() < gives_up_at
+                may_wait = is_early or wrapper.alias in self._have_connected
+                has_answered = is_early and not isinstance(error, ConnectionTimeout)
+                if not (call and may_wait and server_is_up(params, if_slow=has_answered)):
                     raise
                 _report_refusal(call, wrapper.alias, error)
                 loan.pool.back_off()
@@ -200,10 +204,15 @@ def _wait(call: Call | None, event: threading.Event) -> None:
     call.waited += waited
 
 
-def _server_is_up(params: dict[str, Any]) -> bool:
-    """libpq gives no code for a refused connection, so this tells a full server from a dead one."""
-    address = make_conninfo(connect_timeout=2, **{k: params[k] for k in _ADDRESS if k in params})
-    return pq.PGconn.ping(address.encode()) == pq.Ping.OK
+def server_is_up(params: dict[str, Any], if_slow: bool) -> bool:
+    """libpq gives no code for a refused connection, so this tells a full server from a dead one.
+
+    A full server may also be too slow to answer. The result is then `if_slow`.
+    """
+    address, began = {k: params[k] for k in _ADDRESS if k in params}, time.monotonic()
+    answer = pq.PGconn.ping(make_conninfo(connect_timeout=_PING_SECONDS, **address).encode())
+    # Before version 17, libpq counts in whole seconds, so it may give up one second early.
+    return answer == pq.Ping.OK or (if_slow and time.monotonic() - began > _PING_SECONDS - 1)
 
 
 def _report_refusal(call: Call, alias: str, error: Exception) -> None:
