@@ -137,13 +137,13 @@ class Blow:
         with ExitStack() as taken:
             take_all()
             links = [proxy for (_, to), proxy in self._cluster.links.items() if to == "postgres"]
-            for proxy in self._dice.sample(links, self._dice.randint(1, len(links))):
-                proxy.cut()
+            some = self._dice.sample(links, self._dice.randint(1, len(links)))
+            was_cut = sum(proxy.cut() for proxy in some)
             ends = time.monotonic() + self._dice.choice([1, 2, LEASE + 2])
             while time.monotonic() < ends:
                 take_all()
                 time.sleep(0.1)
-        return was_met()
+        return was_met() or self._as_cut(was_cut)
 
     def memory_alarm(self):
         def set_limit(share, alarm):
@@ -200,11 +200,16 @@ class Blow:
         proxy = self._cluster.links[self._target]
         before, seconds = proxy.requests_late, self._dice.uniform(0.2, 1.5)
         proxy.delay_request(request, lambda: time.sleep(seconds))
-        if cut_first:
-            proxy.cut()
+        was_cut = cut_first and proxy.cut()
         wait_until(lambda: proxy.requests_late > before, 1.5)
         proxy.delay_request(None, None)
-        return wait_until(lambda: proxy.requests_late > before, seconds + 1)
+        is_late = wait_until(lambda: proxy.requests_late > before, seconds + 1)
+        return is_late or self._as_cut(was_cut)
+
+    def _as_cut(self, was_cut):
+        """The fault has missed, but the checker must know of the connections that it has cut."""
+        self._fault.kind = "database link cut"
+        return bool(was_cut)
 
     def _commit(self):
         who, server = self._target
