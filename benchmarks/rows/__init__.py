@@ -5,7 +5,7 @@ from benchmarks.rows.batches import halt, inserts, noop, size, waits
 from benchmarks.rows.graphs import apply, chain, fan
 from benchmarks.rows.interfaces import commands, features, http, pages, searches, up
 from benchmarks.rows.runs import bulk, fairness, latency, messages
-from benchmarks.rows.scale import cost, growth, idle, runners, soak
+from benchmarks.rows.scale import cost, growth, idle, runners, snapshot, soak
 from benchmarks.rows.shell import jobs, ssh
 from benchmarks.rows.timers import burst, cron, far, lateness, recurring, schedule
 
@@ -19,6 +19,6 @@ ROWS = {
         *(orm.ROW, hooks.ROW, isolated.ROW, *workflows.ROWS),
         *(ssh.ROW, jobs.ROW),
         *(features.ROW, commands.ROW, up.ROW, http.ROW, pages.ROW, *searches.ROWS),
-        *(idle.ROW, *cost.ROWS, growth.ROW, runners.ROW, soak.ROW),
+        *(idle.ROW, *cost.ROWS, growth.ROW, snapshot.ROW, runners.ROW, soak.ROW),
     )
 }
