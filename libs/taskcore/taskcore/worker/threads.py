@@ -1,6 +1,7 @@
 """The threads on which `def` handlers run."""
 
 import ctypes
+import logging
 import math
 import threading
 import time
@@ -22,6 +23,7 @@ _QUICK_SECONDS = 0.0001
 _QUICK_STREAK = 32
 # How long attempts may wait behind one that was expected to be quick.
 _PATIENCE_SECONDS = 0.002
+_OWNED_LOCK = type(threading.RLock())
 
 
 class Threads:
@@ -148,6 +150,7 @@ class Threads:
                     self._parked.append(wake_up)
                 wake_up.acquire()
             self._wake_one()
+        _release_logging()
 
     def _perform_waiting(self, me: int) -> bool:
         """Performs attempts until none waits. Returns False if this thread must end."""
@@ -170,3 +173,15 @@ class Threads:
                 # `abandon` may still raise Stopped in this thread, and that must not reach another
                 # attempt.
                 return False
+
+
+def _release_logging() -> None:
+    """`Stopped` can arrive just as `logging` has taken a lock, and before it is sure to release it.
+
+    Every other thread would then wait for ever at its next log line. Only the owner can release it.
+    """
+    handlers = [each() for each in vars(logging)["_handlerList"][:]]
+    for lock in (vars(logging)["_lock"], *(each.lock for each in handlers if each)):
+        with suppress(RuntimeError):  # this thread does not own it, or no longer does
+            while isinstance(lock, _OWNED_LOCK):
+                lock.release()
