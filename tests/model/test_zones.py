@@ -7,7 +7,7 @@ import pytest
 from taskcore.model.errors import InvalidInput
 from taskcore.model.options import read_zone
 
-ZONES = {zone for zone in available_timezones() if zone != "localtime"}
+ZONES = {zone for zone in available_timezones() if not zone.endswith("localtime")}
 
 
 def test_every_zone_of_iana_is_accepted():

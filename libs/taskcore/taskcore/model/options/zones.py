@@ -33,4 +33,4 @@ def read_zone(value: object) -> str:
 
 @cache
 def _places() -> list[str]:
-    return [zone for zone in available_timezones() if "/" in zone or zone == "UTC"]
+    return ["UTC", *(x for x in available_timezones() if "/" in x and _ZONE.fullmatch(x))]
