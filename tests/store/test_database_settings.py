@@ -94,6 +94,7 @@ def make_awkward(fleet):
         create constraint trigger users_own after insert on checked_later initially deferred
         for each row execute function see('timezone');
         create table commits ();
+        grant insert on commits, seen to public;  -- a master also updates runs, if it starts late
         create constraint trigger at_commit after insert on commits initially deferred
         for each row execute function see('synchronous_commit');
         create function watch_commit() returns trigger language plpgsql as $$

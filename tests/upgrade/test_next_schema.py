@@ -7,6 +7,8 @@ from contextlib import closing
 from taskcore import App, Item
 from taskcore.bus.publisher import BusPublisher
 from taskcore.bus.topology import DISPATCH
+from taskcore.store.schema import functions
+from taskcore.store.schema.migrator import function_definitions
 from tests.harness import effects
 from tests.harness.waiting import until
 
@@ -81,7 +83,13 @@ def widen_reply(fleet, name):
 
 def migrate_to_a_wider_schema(fleet):
     for (table,) in fleet.sql("select tablename from pg_tables where schemaname = 'taskcore'"):
-        fleet.sql(f"alter table taskcore.{table} add added_later text default 'new'")
+        with fleet.connect() as conn:
+            conn.execute(f"alter table taskcore.{table} add added_later text default 'new'")
+            # As `migrate` does. Functions return these rows, and sessions must parse them anew.
+            if table in ("runs", "items"):
+                conn.execute("set local check_function_bodies = off")
+                functions.define(conn, function_definitions())
+                conn.execute("select taskcore.grant_rights()")
     fleet.sql(WIDENED)
     for name in REPLIES:
         widen_reply(fleet, name)
