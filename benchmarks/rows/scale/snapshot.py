@@ -47,8 +47,8 @@ def _reads(is_open: bool, turn: Turn) -> Figures:
     in_bulk(EARLIER + 1)
     reads = reads_so_far() - before
     ended = [client.submit("noop_run", customer(n)).wait(60) for n in range(lone + 1)]
-    waits = [(run.started_at - run.created_at).total_seconds() for run in ended if run.started_at]
-    return {"each run reads": reads / count, "a lone run waits ms": statistics.median(waits) * 1000}
+    took = [(run.finished_at - run.created_at).total_seconds() for run in ended if run.finished_at]
+    return {"each run reads": reads / count, "a lone run ms": statistics.median(took) * 1000}
 
 
 ROW = Row(
