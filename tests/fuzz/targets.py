@@ -385,7 +385,8 @@ def job_output(data):
     try:
         Reading(**reading).raise_outcome()
     except (Fail, Skip, Later) as error:
-        _assert_storable(list(outcome_of_error(1, 1, error, "Europe/Berlin")))
+        outcome = outcome_of_error(1, 1, error, "Europe/Berlin")
+        _assert_storable([outcome.kind, outcome.result, outcome.error, outcome.wait])
 
 
 @target(
