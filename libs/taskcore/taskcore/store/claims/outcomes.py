@@ -21,9 +21,7 @@ def in_parts(outcomes: Sequence[Outcome]) -> list[Sequence[Outcome]]:
     return in_parts(outcomes[:half]) + in_parts(outcomes[half:])
 
 
-def outcomes_json(outcomes: Sequence[Outcome]) -> str | None:
-    if not outcomes:
-        return None
+def _outcomes_json(outcomes: Sequence[Outcome]) -> str:
     # Most outcomes are plain successes, which are sent with nothing but their id and attempt.
     records = [
         f'{{"id":{id},"attempt":{attempt}}}'
@@ -42,7 +40,7 @@ def outcome_arguments(outcomes: Sequence[Outcome]) -> tuple[str | None, ...]:
         return None, None, None, None
     ids, attempts, kinds, results, errors, *_ = zip(*sorted(outcomes, key=_ID), strict=True)
     if kinds.count(SUCCEEDED) + errors.count(None) < 2 * len(outcomes):
-        return outcomes_json(outcomes), None, None, None
+        return _outcomes_json(outcomes), None, None, None
     lines = "\n".join([result or "" for result in results])
     return None, _array(ids), _array(attempts), lines
 
