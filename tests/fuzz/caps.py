@@ -21,9 +21,9 @@ _processes.set_forkserver_preload(
 )
 
 
-def cap(pid, seconds, megabytes):
+def cap(pid, seconds, megabytes, memory=resource.RLIMIT_AS):
     resource.prlimit(pid, resource.RLIMIT_CPU, (seconds, seconds + 1))
-    resource.prlimit(pid, resource.RLIMIT_AS, (megabytes * 2**20,) * 2)
+    resource.prlimit(pid, memory, (megabytes * 2**20,) * 2)
     resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
 
 
