@@ -30,7 +30,6 @@ def handler(ctx, number: int):
 
 app.task(handler, name="quick")
 app.task(handler, name="unsafe", on_crash="fail")
-app.task(handler, name="timed", timeout="1h")
 app.task(handler, name="rated", rate="100000/s")
 
 
@@ -120,26 +119,6 @@ def test_a_reserve_behind_slow_runs_goes_back_for_other_workers(own, worker, cau
             go_on.set()
         if cause != "drain":
             bench.finish()
-
-
-def test_the_wait_in_a_reserve_does_not_count_against_a_timeout(own, worker):
-    bench, allowed = Bench(own, worker(), "timed"), []
-    reserves, start = bench.rounds._reserves, bench.rounds._reserves._start
-
-    def watched(source, attempts):
-        allowed.extend(each.deadline - 3600 >= began for each in attempts)
-        start(source, attempts)
-
-    def advance(may_start, advance=reserves.advance):
-        nonlocal began
-        began = time.monotonic()
-        advance(may_start)
-
-    began, reserves._start, reserves.advance = 0, watched, advance
-    with running(bench.rounds):
-        bench.finish()
-    assert bench.count(MOST_CLAIMED) > 4
-    assert allowed == [True] * COUNT
 
 
 def test_a_reserve_does_not_go_on_calling_a_service_that_is_unavailable(own, worker):

@@ -77,9 +77,6 @@ class Reserves:
                 starting, reserve.attempts = reserve.attempts[:free], reserve.attempts[free:]
                 if not reserve.attempts:
                     del self._held[source]
-                if source.time_limit:  # the wait in the reserve is not the handler's
-                    for attempt in starting:
-                        attempt.deadline = time.monotonic() + source.time_limit
                 source.running.update(starting)
                 self._start(source, starting)
 
