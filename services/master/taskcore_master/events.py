@@ -9,8 +9,7 @@ from prometheus_client import Counter
 from taskcore.bus.publisher import BusPublisher
 from taskcore.bus.topology import EVENTS
 from taskcore.model.states import ENDED
-from taskcore.store.db.database import Database
-from taskcore.store.runs import outbox
+from taskcore.store.runs.outbox import Event, Outbox
 
 _PUBLISHED = Counter("taskcore_events_published", "Endings published on taskcore.events.")
 _ENDED = Counter("taskcore_runs_ended", "Endings of runs, as they are published.", ["state"])
@@ -18,16 +17,16 @@ _ENDED_AS = {state: _ENDED.labels(state) for state in sorted(ENDED)}
 _MOST = 2_000
 
 
-def publish_events(database: Database, publisher: BusPublisher) -> float | None:
+def publish_events(outbox: Outbox, publisher: BusPublisher) -> float | None:
     publisher.connect()
     began, cpu_before = time.monotonic(), time.process_time()
     keys: collections.Counter[str] = collections.Counter()
 
-    def publish(events: Sequence[outbox.Event]) -> None:
+    def publish(events: Sequence[Event]) -> None:
         publisher.store(EVENTS.name, events)
         keys.update(key for _, key, _ in events)
 
-    count = outbox.publish_some(database, _MOST, publish)
+    count = outbox.publish_some(_MOST, publish)
     # After the commit, so that the masters together count each ending once.
     _PUBLISHED.inc(count)
     for key, ended in keys.items():

@@ -13,6 +13,7 @@ from taskcore.store.batches import batches, ledgers, samples
 from taskcore.store.db.database import Database
 from taskcore.store.notifications.listener import Listener
 from taskcore.store.runs import runs
+from taskcore.store.runs.outbox import Outbox
 from taskcore.store.schema.migrator import ServiceDatabase
 from taskcore.store.workflows import suspensions
 from taskcore_master.alerts.duties import alert_duties
@@ -44,7 +45,7 @@ def serve(host: str, port: int) -> None:
             Duty("batches", partial(batches.conclude_neglected, slow), sweep=1),
             Duty("samples", partial(samples.take, quick), sweep=1),
             Duty("runs", partial(sweep_runs, quick), sweep=1),
-            Duty("events", partial(publish_events, quick, BusPublisher(broker)), sweep=1),
+            Duty("events", partial(publish_events, Outbox(quick), BusPublisher(broker)), sweep=1),
             *message_duties(quick, broker),
             Duty("ledgers", partial(delete_unowned_items, quick), sweep=5),
             Duty("cron", partial(fire_due, quick), sweep=1, limit=10),
