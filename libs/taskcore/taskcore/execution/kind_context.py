@@ -59,10 +59,6 @@ class KindContext(Context):
             self.stopping.set()
 
     @property
-    def task(self) -> str:
-        return self._attempt.run.task.name
-
-    @property
     def timeout(self) -> float | None:
         return self._attempt.run.task.options.timeout
 
