@@ -1,7 +1,7 @@
 """The functions that an App runs once in each process, and around each call of its tasks."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from taskcore.model.errors import InvalidInput
@@ -17,9 +17,9 @@ class Around(NamedTuple):
 
 
 class Hooks:
-    def __init__(self, around: Iterable[Around] = ()) -> None:
+    def __init__(self) -> None:
         self.on_start: list[Hook] = []
-        self.around = list(around)
+        self.around: list[Around] = []
 
     def add_on_start(self, hook: Hook) -> None:
         _check_arguments("on_start", hook)
