@@ -8,16 +8,10 @@ from types import MappingProxyType
 from typing import Any
 
 from taskcore.execution.notes import Notes
-from taskcore.execution.outcome import (
-    FAILED,
-    IN_DOUBT,
-    NOT_BEGUN,
-    RETURNED,
-    Outcome,
-    timed_out_after,
-)
+from taskcore.execution.outcome import FAILED, IN_DOUBT, NOT_BEGUN, RETURNED, Outcome
 from taskcore.execution.ports import Steps
 from taskcore.model.item import Item
+from taskcore.model.sentences import reason
 from taskcore.model.task import Task
 
 _NOTHING: Mapping[str, Any] = MappingProxyType({})
@@ -157,7 +151,7 @@ class Attempt:
         if self.halt is None:
             self.timed_out = True
             limit = options.item_timeout if self.items else options.timeout
-            self.interrupt(timed_out_after(limit))
+            self.interrupt(reason("timed_out", seconds=limit))
 
     def each(
         self, kind: str, error: str | None = None, items: Sequence[Item] = ()

@@ -7,7 +7,7 @@ from taskcore.model import sizes
 from taskcore.model.durations import to_seconds
 from taskcore.model.errors import InvalidInput
 from taskcore.model.exceptions import DELIBERATE, Fail, InDoubt, Later, Skip, Unavailable
-from taskcore.model.sentences import Sentence, reason, sentence, sentence_of
+from taskcore.model.sentences import Sentence, sentence, sentence_of
 from taskcore.model.times import to_instant
 from taskcore.model.values import output_text
 
@@ -111,10 +111,6 @@ def _later(id: int, attempt: int, error: Later, zone: str | None) -> Outcome:
     except InvalidInput as fault:
         return outcome_of_error(id, attempt, fault)
     return Outcome(id, attempt, LATER, at.isoformat(), cause, wait)
-
-
-def timed_out_after(seconds: float | None) -> str:
-    return reason("timed_out", seconds=seconds)
 
 
 def describe(error: BaseException | str) -> str:
