@@ -174,7 +174,7 @@ class _File:
             named or "",
             options,
             signature_of(job),
-            outlives_runner=bool(kind and kind.outlives_runner),
+            outlives_runner=bool(kind.outlives_runner),
             job=job,
             variables=variables,
             connection=job.get(connects.key) if connects else None,
