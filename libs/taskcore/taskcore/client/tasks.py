@@ -75,7 +75,7 @@ class TaskVerbs(Base[R]):
 
 
 def _ticks(
-    tasks: Iterable[Row], first: datetime, last: datetime, after: str | None = None
+    tasks: Iterable[Row], first: datetime, last: datetime, after: str | None
 ) -> Iterator[TickFields]:
     """The ticks of the enabled tasks, in order. `after` is an earlier one's `cursor`."""
     seen_at, _, seen_task = (after or "").partition("/")
