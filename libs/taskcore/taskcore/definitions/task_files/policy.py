@@ -32,8 +32,10 @@ def _refusal(key: str, known: Collection[str]) -> str:
     if why := installed().broken.get(key):
         return f"the kind {key} is installed, but cannot be loaded. {why}"
     if known is not task_keys():
-        where = "Put it under `defaults` or a task." if key in task_keys() else ""
-        hint = f" {where}" if where else suggestion(key, known, f"Use {', '.join(known)}.")
+        if key in task_keys():
+            hint = " Put it under `defaults` or a task."
+        else:
+            hint = suggestion(key, known, f"Use {', '.join(known)}.")
         return f"{quoted(key)} is not a key of a task file.{hint}"
     if key in _PYTHON_ONLY:
         return f"{key} does not apply to a task in a file. Remove it, or write the task in Python."
