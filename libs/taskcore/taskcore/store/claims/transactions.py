@@ -251,8 +251,8 @@ class WorkerTransaction:
     async def _roll_back(self) -> None:
         await self._execute(f"rollback; {RESET}" if self.db.is_pooled else "rollback")
 
-    async def _execute(self, sql: str, *params: object) -> Any:
-        done = self.db.wait(execute_directly(self.db, sql, params))
+    async def _execute(self, sql: str) -> Any:
+        done = self.db.wait(execute_directly(self.db, sql))
         return await done if self._is_async else done
 
     async def _done(self, call: Any) -> Any:

@@ -45,7 +45,6 @@ language plpgsql {INDEXED} set lock_timeout = '5ms' as $$
 declare
     v_events bigint[];
     v_is_small boolean;
-    v_released bigint[];
 begin
     -- All the endings or none, because a run's endings must be seen in order.
     select array_agg(id), count(*) <= {EDGES_IN_ROUND} and bool_and(coalesce(per, 'key') = 'key')
