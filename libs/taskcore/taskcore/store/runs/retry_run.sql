@@ -11,7 +11,7 @@ language sql {INDEXED} as $$
         (select taskcore.refusal('state', duplicate -> 'reason')
          from taskcore.refuse_resend(r) duplicate where duplicate is not null),
         case
-            when r.superseded and r.trigger is distinct from 'for_each' then taskcore.refuse_restart(r)
+            when taskcore.is_replaced(r) then taskcore.refuse_restart(r)
             when r.end_reason = 'in_doubt' then taskcore.refusal('state', taskcore.reason(
                 'retry_in_doubt', json_build_object('run', r.id)))
             when r.end_reason = 'final' and not p_all then taskcore.refusal('state', taskcore.reason(
@@ -127,7 +127,7 @@ end $$;
 -- The refusal to start an ended run again, if another has taken its place or its key; otherwise null.
 create or replace function taskcore.refuse_restart(r taskcore.runs) returns json language sql as $$
     select case
-        when r.superseded and r.trigger is distinct from 'for_each' then taskcore.refusal('state', taskcore.reason(
+        when taskcore.is_replaced(r) then taskcore.refusal('state', taskcore.reason(
             'retry_superseded', json_build_object('run', r.id)))
         else coalesce(
             taskcore.refuse_while_stopping(r),
