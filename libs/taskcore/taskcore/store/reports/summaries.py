@@ -90,10 +90,8 @@ def find_items(
     It looks after the first of `positions`, up to the second. Long values are cut, unless `whole`.
     """
     reason = None
-    if like is not None:
-        query = "select taskcore.item_reason(?::bigint, ?, ?::bigint) -> 'text'"
-        if (reason := (yield Query(query, (run, tenant, like)))) is None:
-            return []
+    if like is not None and (reason := (yield from reason_of_item(tenant, run, like))) is None:
+        return []
     query = (
         "select taskcore.find_items(?::bigint, ?, ?, ?, ?, ?::bigint, ?::bigint, ?::integer, "
         "?::boolean)"
