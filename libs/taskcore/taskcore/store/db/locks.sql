@@ -3,7 +3,7 @@
 --   transaction  shared by a worker's transactional work, so that recovery can find its backends
 --   batch        shared by a claim of items; exclusive to change the run's state
 --   scan         one scan of the timers at a time
---   graph        one change to blocked runs and their dependencies at a time
+--   graph        one change to waiting runs and their dependencies at a time
 --   shared       one claim under any shared limit at a time
 --   retention    one master deletes history at a time
 --

@@ -10,7 +10,7 @@ declare
     v_params jsonb;
     v_inherits boolean;
 begin
-    -- It locks only a blocked run, so no master waits for a worker here. The state is compared as text,
+    -- It locks only a waiting run, so no master waits for a worker here. The state is compared as text,
     -- to keep the planner on the primary key.
     select * into r from taskcore.runs
     where id = p_run and state::text = 'waiting' and waits_for = 'dependencies' for no key update;

@@ -63,7 +63,7 @@ language sql stable as $$
            and coalesce(tenant, n.tenant) = n.tenant order by time desc limit 1))
 $$;
 
--- The runs at the root of why p_run waits: it follows unmet dependencies through other blocked runs.
+-- The runs at the root of why p_run waits: it follows unmet dependencies through other waiting runs.
 -- A tenant is told only the task and state of a run that is not its own.
 create or replace function taskcore.blocking_runs(p_run bigint, p_tenant text) returns json
 language plpgsql stable {INDEXED} as $$

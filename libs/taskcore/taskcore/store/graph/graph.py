@@ -1,4 +1,4 @@
-"""Blocked runs and their dependencies: how masters advance them, and how a person redoes runs."""
+"""Waiting runs and their dependencies: how masters advance them, and how a person redoes runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager

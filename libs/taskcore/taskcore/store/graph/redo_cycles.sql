@@ -62,7 +62,7 @@ begin
         end loop;
         v_next := v_next + 1;
     end loop;
-    -- A run that is still blocked must now wait for the new generations.
+    -- A run that is still waiting must now wait for the new generations.
     update taskcore.dependencies set upstream_run = null, outcome = null, met = false
     where upstream_run = any(v_old) and (open is true);
 

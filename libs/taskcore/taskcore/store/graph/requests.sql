@@ -1,4 +1,4 @@
--- Asks a master to work out these blocked runs' dependencies, and to check whether they are met.
+-- Asks a master to work out these waiting runs' dependencies, and to check whether they are met.
 create or replace function taskcore.replan(p_runs bigint[]) returns void
 language sql {INDEXED} as $$
     insert into taskcore.graph_requests (task, run_id, is_upstream)
@@ -44,7 +44,7 @@ begin
                       where name = related offset 0) t);
 end $$;
 
--- Follows up an apply: p_rewired have new edges, and p_rescheduled a new schedule. The blocked runs
+-- Follows up an apply: p_rewired have new edges, and p_rescheduled a new schedule. The waiting runs
 -- of those tasks, and of the tasks downstream, have their dependencies worked out again.
 create or replace function taskcore.rewire(p_rewired text[], p_rescheduled text[]) returns void
 language plpgsql as $$

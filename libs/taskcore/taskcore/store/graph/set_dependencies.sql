@@ -1,4 +1,4 @@
--- Gives a blocked run a dependency for each of p_spans or, if that is null, for each edge. A dependency
+-- Gives a waiting run a dependency for each of p_spans or, if that is null, for each edge. A dependency
 -- that it already has keeps its recorded outcome.
 create or replace function taskcore.set_dependencies(p_run bigint, p_spans json, p_look_back boolean)
 returns void language plpgsql {INDEXED} as $$

@@ -57,7 +57,7 @@ declare
     v_tasks text[];
 begin
     if p_key is not null then
-        -- A run that has not ended has a serial key that begins with its key, unless it is blocked.
+        -- A run that has not ended has a serial key that begins with its key, unless it waits for dependencies.
         return array(
             select id from (
                 (select id, task, tenant, state, due_at from taskcore.runs
