@@ -15,8 +15,8 @@ create or replace function taskcore.next_state(
 $$;
 
 -- Whether work may have caused a crash, and so is redone in a process apart from fresh work.
--- The loss of a whole runner is rarely the work's
--- fault, so the first one is redone at full speed; the third crash always happens alone.
+-- The loss of a whole runner is rarely the work's fault, so the first one is redone at full speed;
+-- the third crash always happens alone.
 -- Isolated work is redone in its own pool at first, since the first redo may share a process.
 create or replace function taskcore.is_suspect(
     p_suspect boolean, p_outcome text, p_crashes integer, p_isolated boolean default false

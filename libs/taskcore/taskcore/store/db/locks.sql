@@ -44,6 +44,7 @@ end $$;
 
 -- taskcore.lock_run for several runs. A worker locks its own runs in any order. To avoid a deadlock
 -- with it, this waits only briefly for each run, and on a timeout releases them all and tries again.
+-- A single run cannot deadlock in this way, so it is left for the caller to lock.
 create or replace function taskcore.lock_runs(p_runs bigint[]) returns void
 language plpgsql set lock_timeout = '50ms' as $$
 begin

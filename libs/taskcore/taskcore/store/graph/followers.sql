@@ -1,5 +1,5 @@
 -- The runs of p_task that the endings of p_causes would lead to: those that wait for one of them, and
--- a new one for each `cycle` that they open and that has no run. It matches as advance_graph does.
+-- a new one for each `cycle` that they open and that has no run. It matches as follow_edges does.
 create or replace function taskcore.runs_that_follow(p_task text, p_causes json) returns json
 language plpgsql stable {INDEXED} as $$
 begin

@@ -52,7 +52,7 @@ begin
     from taskcore.runs where id = p_run;
 end $$;
 
--- Gives a run that has ended a message of Taskcore's own.
+-- Gives a run a message of Taskcore's own.
 create or replace function taskcore.set_message(p_run bigint, p_reason json) returns void
 language sql {INDEXED} as $$
     update taskcore.runs
