@@ -11,8 +11,6 @@ comment on table taskcore.audit is
 comment on table taskcore.backfills is
     'The spans that were backfilled. Joins expect runs in them, even from before a task existed.';
 comment on table taskcore.batch_keys is
-    'Batches that are past retention, kept so that their keys are never sent again.';
-comment on table taskcore.batch_keys is
     'What is left of a batch past retention: its key, so that it is never sent twice, and its last row.';
 comment on table taskcore.batch_samples is
     'How far a batch had got at moments of its work. `done` includes `failed`, which includes those in doubt.';
@@ -120,7 +118,6 @@ comment on column taskcore.timers.look_at is 'When a scanner must next look at i
 comment on column taskcore.runs.time is 'The logical time.';
 comment on column taskcore.runs.due_at is 'When its next attempt may start.';
 comment on column taskcore.runs.first_due_at is 'Null until another attempt has moved due_at.';
-comment on column taskcore.runs.waits_for is 'Why it is waiting: for its dependencies, or its serial key.';
 comment on column taskcore.runs.suspect is
     'It was in flight at a crash, so it is redone apart from fresh work.';
 comment on column taskcore.runs.unique_key is
