@@ -21,6 +21,13 @@ def offered(access: Access, run: int) -> list[str]:
     return access.read_run(run, actions.allowed) if access.may("operator") else []
 
 
+def obstacle(
+    access: Access, run: int | str, action: str, how: str = "", by_key: bool = False
+) -> str | None:
+    """Why the run's state does not allow the action, or None if it does."""
+    return access.read_run(run, lambda id: actions.obstacle(id, action, how, by_key))
+
+
 @router.get("/{run}/{action}")
 def ask(
     access: Caller, screen: OnScreen, run: Text, action: str, how: Text = "", key: Text = ""
@@ -32,8 +39,8 @@ def ask(
     review = access.review(run)
     request = ActionRequest(access, screen.viewer, access.get(run), review, how, key)
     confirmation = CONFIRMATIONS[action](request)
-    if obstacle := access.read_run(run, lambda id: actions.obstacle(id, action, how, bool(key))):
-        confirmation = confirmation._replace(effects=[screen.viewer.render(obstacle)], button=None)
+    if why := obstacle(access, run, action, how, bool(key)):
+        confirmation = confirmation._replace(effects=[screen.viewer.render(why)], button=None)
     return screen.show("confirmation", confirmation=confirmation)
 
 

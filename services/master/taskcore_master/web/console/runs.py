@@ -1,4 +1,4 @@
-"""The list of runs, and one run."""
+"""The page of one run."""
 
 from fastapi import APIRouter
 from starlette.responses import Response
@@ -8,11 +8,11 @@ from taskcore.store.batches import samples
 from taskcore.store.reports import summaries
 from taskcore_master.web.access import Access
 from taskcore_master.web.auth import Caller
-from taskcore_master.web.console import sending, signals
+from taskcore_master.web.console import sending
 from taskcore_master.web.console.drawings import charts, log
 from taskcore_master.web.console.pace import PACES
 from taskcore_master.web.console.rendering import OnScreen, Position, Text
-from taskcore_master.web.console.run_actions import offered
+from taskcore_master.web.console.run_actions import obstacle, offered
 
 router = APIRouter(prefix="/ui/runs")
 _STEPS, _CHILDREN = 30, 10
@@ -42,7 +42,7 @@ def run_page(
         may_move=found.due_at > screen.viewer.now and sending.allows(access, id, "move"),
         takes_signal=not found.ended
         and access.may("submitter")
-        and not signals.obstacle(access, id),
+        and not obstacle(access, id, "signal"),
         awaited=next((x.name for x in steps if (x.kind, x.state) == ("receive", "waiting")), ""),
         steps=steps,
         child_counts=child_counts,

@@ -10,10 +10,10 @@ from taskcore.client.start import Start
 from taskcore.model.errors import InvalidInput, WrongState
 from taskcore.model.records import TaskFields
 from taskcore.model.times import to_instant
-from taskcore.store.runs import actions
 from taskcore_master.web.access import Access
 from taskcore_master.web.auth import Caller
 from taskcore_master.web.console.rendering import OnScreen, Screen, Text, go_to
+from taskcore_master.web.console.run_actions import obstacle
 from taskcore_master.web.console.viewer import Viewer
 from taskcore_master.web.idempotency import Once
 
@@ -22,7 +22,7 @@ Field = Annotated[str, Form()]
 
 
 def allows(access: Access, run: int, action: str) -> bool:
-    return access.may("operator") and not _obstacle(access, run, action)
+    return access.may("operator") and not obstacle(access, run, action)
 
 
 def start_zone(task: TaskFields, viewer: Viewer) -> str:
@@ -115,7 +115,7 @@ def _form(
     error: InvalidInput | WrongState | None = None,
 ) -> Response:
     found = access.get(run)
-    closed = _obstacle(access, found.id, action)
+    closed = obstacle(access, found.id, action)
     return screen.show(
         f"batch/{action}",
         (409 if isinstance(error, WrongState) else 422) if error else 200,
@@ -125,7 +125,3 @@ def _form(
         is_open=not closed,
         zone=None if closed else start_zone(access.task(found.task), screen.viewer),
     )
-
-
-def _obstacle(access: Access, run: int, action: str) -> str | None:
-    return access.read_run(run, lambda id: actions.obstacle(id, action, "", False))

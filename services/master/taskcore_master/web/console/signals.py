@@ -8,19 +8,14 @@ from starlette.responses import Response
 from taskcore.model.errors import InvalidInput, WrongState
 from taskcore.model.jsontext import parse_json
 from taskcore.model.sentences import sentence
-from taskcore.store.runs import actions
 from taskcore_master.web.access import Access
 from taskcore_master.web.auth import Caller
 from taskcore_master.web.console.rendering import OnScreen, Screen, Text, go_to
+from taskcore_master.web.console.run_actions import obstacle
 from taskcore_master.web.idempotency import Once
 
 router = APIRouter(prefix="/ui/runs")
 Field = Annotated[str, Form()]
-
-
-def obstacle(access: Access, run: int) -> str | None:
-    """Why the run can take no signal, or None if it can."""
-    return access.read_run(run, lambda id: actions.obstacle(id, "signal", "", False))
 
 
 @router.get("/{run}/signal")
@@ -48,7 +43,7 @@ def _form(
     access: Access, screen: Screen, run: str, name: str, value: str, refusal: str | None
 ) -> Response:
     found = access.get(run)
-    closed = obstacle(access, found.id)
+    closed = obstacle(access, found.id, "signal")
     return screen.show(
         "signal",
         (409 if closed else 422) if refusal else 200,
