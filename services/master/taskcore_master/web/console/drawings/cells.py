@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from taskcore.scheduling.cycles import Span
 from taskcore_master.web.console.drawings.cadence import Cadence
 
-_TROUBLE = ("in_doubt", "failed", "blocked", "stopped", "missed")
+NEEDS_ATTENTION = ("in_doubt", "failed", "blocked", "stopped", "missed")
 
 
 class Cell(NamedTuple):
@@ -66,7 +66,7 @@ def slots(
         for cycle in _without_run(cycles, cells):
             is_gap = cadence and cadence.should_have_run(cycle, first_run, kept)
             cells.append(Cell("gap" if is_gap else "no_run", cycle[0]))
-            state = "gap" if is_gap and state not in _TROUBLE else state
+            state = "gap" if is_gap and state not in NEEDS_ATTENTION else state
         cells.sort(key=lambda cell: cell.at)
         made.append(Slot(span, cells, state, is_cut=len(cycles) == most))
     return made

@@ -18,6 +18,7 @@ from taskcore.store.reports import spans, summaries
 from taskcore_master.web.access import Access
 from taskcore_master.web.auth import Caller
 from taskcore_master.web.console.drawings.cadence import DAY, Cadence, day_span, read_day
+from taskcore_master.web.console.drawings.cells import NEEDS_ATTENTION
 from taskcore_master.web.console.drawings.layout import (
     LEAST_SCALE,
     NODE_HEIGHT,
@@ -29,7 +30,6 @@ from taskcore_master.web.console.drawings.layout import (
 from taskcore_master.web.console.rendering import OnScreen, Position, Text
 
 router = APIRouter()
-NEEDS_ATTENTION = ("in_doubt", "failed", "blocked", "stopped", "missed")
 _MOST_TASKS = 500
 _MOST_RUNS = 30  # of one task in a day
 _MOST_LETTERS = 30
