@@ -12,7 +12,7 @@ from taskcore.store.db.database import Database, as_json
 from taskcore.store.db.queries import Plan, Query
 from taskcore.store.recurring.recurring import DOWNTIME_SECONDS
 
-_CURSOR_FIELDS = ("at", "task", "key", "tenant")
+CURSOR_FIELDS = ("at", "task", "key", "tenant")
 
 
 class Columns(NamedTuple):
@@ -76,7 +76,7 @@ def listed(
 
 
 def cursor_of(timer: Mapping[str, Any]) -> str:
-    position = as_json([timer[field] for field in _CURSOR_FIELDS])
+    position = as_json([timer[field] for field in CURSOR_FIELDS])
     return base64.urlsafe_b64encode(position.encode()).decode()
 
 

@@ -20,7 +20,7 @@ from starlette.responses import Response
 
 from taskcore.model.records.bulk import MOST_TARGETS, BulkFields
 from taskcore.model.sizes import MB
-from taskcore.store.timers.timers import position_of
+from taskcore.store.timers.timers import CURSOR_FIELDS, position_of
 from taskcore_master.web import limits
 from taskcore_master.web.access import Access
 from taskcore_master.web.auth import Caller
@@ -36,7 +36,6 @@ from taskcore_master.web.idempotency import OnceAfter
 router = APIRouter(prefix="/ui")
 RunAction = Literal["retry", "stop", "pause", "resume"]
 Selected = Annotated[list[str] | None, Query(alias="row")]
-_TIMER_FIELDS = ("at", "task", "key", "tenant")  # in the order of a cursor
 _SAMPLE = 8
 _UNPACKED_BYTES = 32 * MB
 
@@ -139,13 +138,13 @@ def _steps(thorough: str) -> Iterable[int]:
 
 
 def _timer(fields: Sequence[str | None]) -> dict[str, str | None]:
-    return {name: value or None for name, value in zip(_TIMER_FIELDS, fields, strict=False)}
+    return {name: value or None for name, value in zip(CURSOR_FIELDS, fields, strict=False)}
 
 
 def _ask(screen: Screen, counted: BulkFields, sample: list[Any], typed: dict[str, str]) -> Response:
     """A line for each target. No key or tenant has a tab or a line break."""
     lines = (
-        str(each) if isinstance(each, int) else "\t".join(each[x] or "" for x in _TIMER_FIELDS)
+        str(each) if isinstance(each, int) else "\t".join(each[x] or "" for x in CURSOR_FIELDS)
         for each in counted.targets
     )
     packed = base64.urlsafe_b64encode(zlib.compress("\n".join(lines).encode())).decode()
