@@ -7,7 +7,6 @@ from psycopg import sql
 
 from taskcore.model.errors import TaskcoreError
 from taskcore.store.db.database import Connection, Database, as_json
-from taskcore.store.db.queries import Query
 from taskcore.store.tasks import stranding
 
 Row = Mapping[str, Any]
@@ -97,12 +96,11 @@ def _audit(conn: Connection, changes: list[Change]) -> None:
             detail["stranded"] = change.stranded
         if change.action != "unchanged":
             rows.append([None, {noun: name} | detail] if noun else [name, detail])
-    query = Query(
+    conn.json_value(
         """select count(taskcore.audit('apply', one ->> 0, null, null, one -> 1))
-           from json_array_elements(?::json) one""",
-        (as_json(rows),),
+           from json_array_elements($1::json) one""",
+        [as_json(rows)],
     )
-    conn.json_value(query.text("${}"), query.params)
 
 
 def _change(old: Row | None, new: Row) -> Change:
