@@ -37,7 +37,7 @@ class KindSource(RunSource):
 
     def __init__(
         self,
-        site: WorkerResources,
+        resources: WorkerResources,
         name: str,
         priority: int,
         store: Store,
@@ -45,12 +45,12 @@ class KindSource(RunSource):
     ) -> None:
         task = Task(lambda ctx: None, {"name": name, "priority": priority})
         super().__init__(task, store, _AnyParameters(), on_note)
-        self._site = site
+        self._resources = resources
 
     async def call(self, attempt: ClaimedAttempt) -> list[Outcome]:
-        site, run = self._site, attempt.run
+        resources, run = self._resources, attempt.run
         try:
-            found = site.retry_database(lambda: site.store.find(run.id))
+            found = resources.retry_database(lambda: resources.store.find(run.id))
         except Stopped:
             return attempt.not_begun()
         kind = found and installed().kinds.get(found.kind)
@@ -62,9 +62,9 @@ class KindSource(RunSource):
         options = {"timezone": found.timezone, "timeout": found.timeout, "on_crash": on_crash}
         run.task = Task(self.task.handler, {"name": self.task.name, **options})
         if found.timeout:
-            site.limit(attempt, found.timeout)
+            resources.limit(attempt, found.timeout)
         if is_parent:
             return await call_for_each(attempt, found)
-        ctx = RunnerContext(attempt, site, kind, found)
+        ctx = RunnerContext(attempt, resources, kind, found)
         outcomes = call_kind(kind, attempt, ctx, ctx.begin)
         return attempt.each(UNFIT, ctx.waits_for) if ctx.waits_for else outcomes
