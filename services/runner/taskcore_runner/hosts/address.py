@@ -1,7 +1,6 @@
 """Parses an ssh:// connection's address and host keys, without importing paramiko."""
 
 import base64
-import binascii
 import hashlib
 import re
 from itertools import pairwise
@@ -50,7 +49,7 @@ def read_host_key(text: str) -> HostKey | None:
     for name, encoded in pairwise(words[:3]):
         try:
             blob = base64.b64decode(encoded, validate=True)
-        except (binascii.Error, ValueError):
+        except ValueError:
             continue
         if blob.startswith(len(name).to_bytes(4) + name.encode()):
             digest = base64.b64encode(hashlib.sha256(blob).digest()).decode().rstrip("=")
