@@ -77,9 +77,8 @@ class Capture:
         """Take the queued runs to their ends, and then the runs that they submit.
 
         With `timers`, the timers that are set now become runs first, however far off they are. Runs
-        with a later start begin too, and a workflow that waits for a signal with a timeout
-        times out. A recurring timer fires its
-        next tick, and stays set.
+        with a later start begin too, and a workflow that waits for a signal with a timeout times
+        out. A recurring timer fires its next tick, and stays set.
         """
         return [self._engine.block(each, timers) for each in self._all_queued(timers)]
 
