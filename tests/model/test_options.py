@@ -4,6 +4,7 @@ import pytest
 
 from taskcore import InvalidInput
 from taskcore.model.options import Rate, Tolerance, Window, read_options
+from taskcore.model.triggers import read_calendar
 
 
 @pytest.mark.parametrize(
@@ -61,3 +62,16 @@ def test_a_batchs_option_on_a_task_points_to_batches(name):
 def test_an_empty_window_is_refused_however_it_is_spelled():
     with pytest.raises(InvalidInput):
         read_options({"window": "8:00-08:00", "timezone": "UTC"}, batch=False)
+
+
+@pytest.mark.parametrize("kind", [set, frozenset])
+def test_a_calendars_set_of_days_is_stored_in_one_order(kind):
+    days = [f"2027-01-{day:02}" for day in range(1, 29)]
+
+    assert read_calendar({"name": "ours", "holidays": kind(days)})["holidays"] == days
+
+
+@pytest.mark.parametrize("names", [[], ["a", "b"]])
+def test_an_edge_names_one_task(names):
+    with pytest.raises(InvalidInput, match="is not text"):
+        read_options({"after": {"task": names}}, batch=False)

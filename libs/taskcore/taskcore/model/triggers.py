@@ -66,12 +66,16 @@ def read_calendar(value: object) -> str | dict[str, Any]:
         return value
     if not isinstance(value, Mapping):
         raise InvalidInput(f"{quoted(value)} is neither a country's code nor a calendar.")
-    return {
-        name: [each if type(each) is int else str(each) for each in given]
-        if isinstance(given, list | tuple | set)
-        else given
-        for name, given in value.items()
-    }
+    return {name: _calendar_field(given) for name, given in value.items()}
+
+
+def _calendar_field(given: object) -> object:
+    if isinstance(given, set | frozenset):
+        # A set's order differs between processes, so each `apply` would see a new schedule.
+        given = sorted(given, key=str)
+    if isinstance(given, list | tuple):
+        return [each if type(each) is int else str(each) for each in given]
+    return given
 
 
 def read_edges(value: object) -> tuple[Edge, ...]:
@@ -80,7 +84,7 @@ def read_edges(value: object) -> tuple[Edge, ...]:
         fields = _fields(each, Edge._fields, "task")
         if not isinstance(previous := fields.get("previous", False), bool):
             raise InvalidInput(f"previous is true or false, not {quoted(previous)}.")
-        [name] = read_texts(getattr(fields["task"], "name", fields["task"]))
+        [name] = read_texts([getattr(fields["task"], "name", fields["task"])])
         when = one_of(fields.get("when", "succeeded"), OUTCOMES)
         if edges.setdefault((name, previous), Edge(name, when, previous)).when != when:
             raise InvalidInput(
