@@ -6,6 +6,7 @@ import pytest
 
 from taskcore import App, Fail, InDoubt, InvalidInput, Item, Unavailable
 from taskcore.local import Manager
+from taskcore.model.item import BadRow
 from tests.harness.waiting import until
 
 
@@ -148,3 +149,11 @@ def test_a_large_batch_does_not_keep_another_task_waiting():
         until(lambda: batch.items.succeeded)
         assert manager.submit(lambda ctx: "ran", name="small").wait(5).result == "ran"
         assert batch.stop().items.pending
+
+
+def test_a_bad_row_never_takes_the_place_of_an_item(manager):
+    items = [Item("bad row 2"), BadRow(3, "It has no key."), Item("c")]
+
+    counts = manager.submit(judged, items=items).wait(10).items
+
+    assert (counts.total, counts.succeeded, counts.skipped) == (3, 2, 1)

@@ -34,7 +34,7 @@ class Ledger:
             elif skip_if_bad:
                 bad_rows += 1
                 row = ItemRecord(position, key, data, weight, SKIPPED, error=fault)
-                self.rows[f"bad row {position}"] = row
+                self.rows[f"\0{position}"] = row  # no real key has a NUL
             else:
                 faults.add(fault)
         faults.check()
