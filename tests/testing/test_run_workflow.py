@@ -321,3 +321,16 @@ def test_in_a_capture_children_are_among_the_runs():
         assert parent.refresh().result == 6
         states = {run.task: run.state for run in client.runs(parent=parent)}
         assert states == {"backup": "queued", "double": "succeeded"}
+
+
+def test_a_checkpoint_raises_an_error_that_holds_a_huge_number():
+    def refuse():
+        raise ValueError(10**5000)
+
+    def careful(ctx):
+        try:
+            return ctx.checkpoint("refuse", refuse)
+        except ValueError as error:
+            return type(error).__name__
+
+    assert run_workflow(App().workflow(careful)).result == "ValueError"

@@ -10,6 +10,7 @@ from taskcore.model import sizes
 from taskcore.model.values import output_text
 
 _MOST_VALUES = 50
+_MOST_BITS = 10_000  # Python refuses to write a much larger number in digits
 
 
 def error_form(error: Exception) -> dict[str, Any]:
@@ -42,4 +43,6 @@ def _is_plain(value: object) -> bool:
 
 def _kept(value: object) -> object:
     is_number = _is_plain(value) and not isinstance(value, str)
+    if isinstance(value, int) and value.bit_length() > _MOST_BITS:
+        is_number = False
     return value if is_number else output_text(value, sizes.ERROR_CHARACTERS)
