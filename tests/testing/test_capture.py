@@ -220,3 +220,18 @@ def test_upstream_results_arrive_as_json():
 
     run = run_batch(copy, upstream={"tables": ["a", "b"]})
     assert [item.result for item in run.ledger.values()] == [2, 2]
+
+
+def test_run_async_takes_runs_to_their_ends_on_the_callers_loop():
+    async def main():
+        with capture() as seen:
+            await checkout.submit_async(7)
+            return await seen.run_async(), id(asyncio.get_running_loop())
+
+    runs, loop = asyncio.run(main())
+
+    assert [(run.task, run.state) for run in runs] == [
+        ("checkout", "succeeded"),
+        ("invoice", "succeeded"),
+    ]
+    assert runs[0].result == loop
