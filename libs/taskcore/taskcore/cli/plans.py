@@ -15,7 +15,7 @@ Row = Mapping[str, Any]
 @click.option("--from", "start", metavar="TIME", help="Default: now.")
 @click.option("--to", "end", metavar="TIME", help="Default: a day later.")
 @click.option("--task", shell_complete=complete_task, help="Only this task's ticks.")
-@click.option("--limit", type=click.IntRange(1), default=1_000, show_default=True)
+@click.option("--limit", type=click.IntRange(1, 999_999), default=1_000, show_default=True)
 @json_option
 def plan(start: str | None, end: str | None, task: str | None, limit: int, as_json: bool) -> None:
     """List the ticks of the enabled tasks in a span.
