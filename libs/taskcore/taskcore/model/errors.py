@@ -84,7 +84,7 @@ class Stale(TaskcoreError):
 
 
 _DUPLICATES = {"duplicate": DuplicateRun, "duplicate timer": DuplicateTimer}
-_OTHERS = {"invalid": InvalidInput, "state": WrongState, "stale": Stale}
+_OTHERS = {"invalid": InvalidInput, "state": WrongState, "stale": Stale, "unknown": UnknownRun}
 
 
 def raise_refusal(reply: object) -> None:

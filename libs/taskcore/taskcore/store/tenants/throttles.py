@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from taskcore.model.errors import UnknownRun, raise_refusal
+from taskcore.model.errors import raise_refusal
 from taskcore.model.options.value_types import Rate
-from taskcore.model.sentences import from_json
 from taskcore.store.db.queries import Plan, Query
 
 
@@ -21,8 +20,6 @@ def change(
                  ?, ?, ?::bigint, ?::integer, ?::integer, ?::float8, ?::boolean, ?::boolean)"""
     starts, seconds = rate or (None, None)
     reply = yield Query(sql, (task, tenant, run, concurrency, starts, seconds, reset, by_tenant))
-    if reply.get("refused") == "unknown":
-        raise UnknownRun(from_json(reply["reason"]))
     raise_refusal(reply)
     return dict(reply)
 

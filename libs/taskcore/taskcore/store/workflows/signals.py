@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from taskcore.model.errors import UnknownRun, raise_refusal
-from taskcore.model.sentences import from_json
+from taskcore.model.errors import raise_refusal
 from taskcore.store.db.queries import Plan, Query
 
 
@@ -20,7 +19,5 @@ def send(
     """To `run`, or else to the unfinished run of `task` that has `key`. `value` is JSON."""
     sql = "select taskcore.send_signal(?::bigint, ?, ?, ?, ?, ?::json, ?)"
     reply = yield Query(sql, (run, task, key, tenant, name, value, id), conn, prepare=True)
-    if reply.get("refused") == "unknown":
-        raise UnknownRun(from_json(reply["reason"]))
     raise_refusal(reply)
     return str(reply["result"])
