@@ -6,6 +6,7 @@ import pytest
 
 from taskcore import InvalidInput, Publisher, ServerUnavailable
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.consumer import NotificationConsumer
 from taskcore.bus.publisher import BusPublisher
 from tests.harness.proxy import Proxy
@@ -16,7 +17,7 @@ from tests.harness.waiting import until
 def hosts(servers):
     with closing(Proxy(servers.broker_url)) as first, closing(Proxy(servers.broker_url)) as second:
         yield first, second, f"{first.url};{second.url}"
-    with topology.kombu_connection(topology.read_address(servers.broker_url)) as connection:
+    with topology.kombu_connection(Address(servers.broker_url)) as connection:
         topology.INTAKE(connection.default_channel).purge()
 
 
@@ -54,4 +55,4 @@ def test_notifications_flow_again_through_the_next_host(hosts):
 @pytest.mark.parametrize("url", ["amqp://u:p@a,b/v", "amqp://u:p@a:1,b:2/v", "amqp://a;b"])
 def test_another_way_to_list_hosts_is_refused(url):
     with pytest.raises(InvalidInput, match="join whole URLs with semicolons"):
-        topology.read_address(url)
+        Address(url)

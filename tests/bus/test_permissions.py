@@ -7,6 +7,7 @@ from amqp.exceptions import AccessRefused
 
 from taskcore import Publisher, ServerUnavailable
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.topology import CONTROL, DISPATCH, EVENTS, INTAKE, TRIGGERS
 from taskcore.stack.logins import with_login
 from tests.harness.fleet import as_role
@@ -48,13 +49,13 @@ ACTS = {
 def intake(servers):
     topology.check(servers.broker_url)
     yield
-    with topology.kombu_connection(topology.read_address(servers.broker_url)) as connection:
+    with topology.kombu_connection(Address(servers.broker_url)) as connection:
         INTAKE(connection.default_channel).purge()
 
 
 @pytest.mark.parametrize("kind", ["publisher", "caller", "runner", "master"])
 def test_each_user_can_do_its_own_work_and_no_other(servers, kind):
-    address = topology.read_address(as_role(servers.broker_url, kind))
+    address = Address(as_role(servers.broker_url, kind))
     done = set()
     for name, (act, _) in ACTS.items():
         with topology.kombu_connection(address) as connection:

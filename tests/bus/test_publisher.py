@@ -8,6 +8,7 @@ import pytest
 
 from taskcore import ServerUnavailable
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.publisher import BusPublisher
 
 
@@ -15,7 +16,7 @@ def test_refused_news_is_no_fault_but_a_refused_event_is(servers):
     full = {"x-max-length": 0, "x-overflow": "reject-publish"}
     queue = kombu.Queue("full", topology.EVENTS, "#", exclusive=True, queue_arguments=full)
     with (
-        topology.kombu_connection(topology.read_address(servers.broker_url)) as connection,
+        topology.kombu_connection(Address(servers.broker_url)) as connection,
         closing(BusPublisher(servers.broker_url)) as publisher,
     ):
         queue(connection.default_channel).declare()
@@ -28,7 +29,7 @@ def test_refused_news_is_no_fault_but_a_refused_event_is(servers):
 def test_only_the_first_of_many_events_that_no_queue_takes_is_sent(servers):
     events = [(str(n), ("heard", "heard.too", "later")[n % 3], "{}") for n in range(300)]
     with (
-        topology.kombu_connection(topology.read_address(servers.broker_url)) as connection,
+        topology.kombu_connection(Address(servers.broker_url)) as connection,
         closing(BusPublisher(servers.broker_url)) as publisher,
     ):
         publisher.connect()

@@ -8,6 +8,7 @@ import pytest
 
 from taskcore import ServerUnavailable
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.intake_queue import IntakeConsumer
 from tests.harness.proxy import Proxy
 from tests.harness.waiting import until
@@ -32,7 +33,7 @@ def test_an_answer_that_stops_halfway_is_not_awaited_for_ever(servers, monkeypat
 
         def connected():
             with suppress(ServerUnavailable):
-                return topology.kombu_connection(topology.read_address(proxy.url))
+                return topology.kombu_connection(Address(proxy.url))
 
         connection = until(connected)
         proxy.halving = True
@@ -44,7 +45,7 @@ def test_an_answer_that_stops_halfway_is_not_awaited_for_ever(servers, monkeypat
 def test_closing_twice_leaves_the_time_out_of_other_sockets_alone(servers, monkeypatch):
     defaults = set()
     monkeypatch.setattr(socket, "setdefaulttimeout", defaults.add)
-    consumer = IntakeConsumer(topology.read_address(servers.broker_url))
+    consumer = IntakeConsumer(Address(servers.broker_url))
     consumer.close()
     with pytest.raises(ServerUnavailable):
         consumer.check()

@@ -8,6 +8,7 @@ import pytest
 
 from taskcore import InvalidInput, Publisher, ServerUnavailable
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.intake_queue import IntakeConsumer
 from tests.harness.proxy import Proxy
 from tests.harness.waiting import until
@@ -15,7 +16,7 @@ from tests.harness.waiting import until
 
 @pytest.fixture
 def queue(servers):
-    with topology.kombu_connection(topology.read_address(servers.broker_url)) as connection:
+    with topology.kombu_connection(Address(servers.broker_url)) as connection:
         bound = topology.INTAKE(connection.default_channel)
         bound.declare()
         bound.purge()  # of what an earlier module's master was killed before acknowledging
@@ -24,7 +25,7 @@ def queue(servers):
 
 
 def received(servers, count):
-    with closing(IntakeConsumer(topology.read_address(servers.broker_url))) as consumer:
+    with closing(IntakeConsumer(Address(servers.broker_url))) as consumer:
         until(lambda: len(consumer.peek(count, 1)) == count)
         return consumer.peek(count + 1, 0)
 

@@ -7,6 +7,7 @@ import pytest
 
 from taskcore import App
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.stack.servers import Servers
 from tests.harness import effects
 from tests.harness.waiting import until
@@ -38,7 +39,7 @@ def impatient_broker(own, tmp_path, monkeypatch):
 
 
 def hold_a_message_until_the_broker_objects(url):
-    with topology.kombu_connection(topology.read_address(url)) as connection:
+    with topology.kombu_connection(Address(url)) as connection:
         queue = kombu.Queue("held", durable=True)
         connection.Producer().publish("", routing_key="held", declare=[queue])
         with pytest.raises(Exception, match=r"acknowledgement.*timed out"):

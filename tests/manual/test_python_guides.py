@@ -8,6 +8,7 @@ from types import ModuleType
 import pytest
 
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.client import default
 from taskcore.testing import capture, run_task
 from tests.harness.fleet import ROOT
@@ -298,7 +299,7 @@ def test_a_task_follows_another_and_a_day_is_backfilled_and_rerun(page, reader):
 def test_messages_start_a_run_set_a_timer_and_are_sent_again(page, reader):
     reader.define(page.take("python", "@app.task"))
     reader.define(page.take("yaml"), "a.yaml")
-    with topology.kombu_connection(topology.read_address(reader.fleet.broker_url)) as broker:
+    with topology.kombu_connection(Address(reader.fleet.broker_url)) as broker:
         topology.INTAKE(broker.default_channel).declare()
         topology.INTAKE(broker.default_channel).purge()  # of what an earlier test left
     reader.fleet.master()

@@ -7,6 +7,7 @@ import pytest
 
 from taskcore import App, Publisher, ServerUnavailable, TaskcoreError
 from taskcore.bus import permissions, topology
+from taskcore.bus.address import Address
 from taskcore.bus.canary import Canary
 from taskcore.bus.intake_queue import IntakeConsumer
 from taskcore.stack.rabbitmq import RabbitMQ
@@ -202,8 +203,8 @@ def test_nor_does_a_frozen_database_that_outlasts_heartbeats_and_the_consumer_ti
     assert master.step()
     publish(url, range(3))
     # It is left without a step, as if in a statement, until RabbitMQ has dropped a silent client.
-    with topology.visit(topology.read_address(url)) as watcher:
-        silent = topology.kombu_connection(topology.read_address(url))
+    with topology.visit(Address(url)) as watcher:
+        silent = topology.kombu_connection(Address(url))
         queue = silent.default_channel.queue_declare("taskcore.canary", passive=True)[0]
         silent.default_channel.basic_consume(queue)
         ask = watcher.default_channel.queue_declare
@@ -255,7 +256,7 @@ def test_what_a_policy_drops_is_kept_as_rejected(own, host, start):
 
 def test_so_is_a_message_whose_master_died_with_its_last_delivery(own, host, start):
     publish(url := host("spent"), [7])
-    with closing(IntakeConsumer(topology.read_address(url))) as consumer:
+    with closing(IntakeConsumer(Address(url))) as consumer:
         until(lambda: consumer.peek(1, 1))
     rescue(own, start(url), 1)
     assert counted(own) == [7]
@@ -270,7 +271,7 @@ def test_and_one_that_an_operator_policy_drops_from_the_queue_that_0_1_made(own,
 
 def test_the_imported_definitions_keep_a_broad_policy_away(own, host, start):
     publish(url := host("imported"), range(5))
-    with closing(IntakeConsumer(topology.read_address(url))) as consumer:
+    with closing(IntakeConsumer(Address(url))) as consumer:
         until(lambda: len(consumer.peek(5, 1)) == 5)
     take(own, [start(url)], 5)
     assert counted(own) == list(range(5))
@@ -278,7 +279,7 @@ def test_the_imported_definitions_keep_a_broad_policy_away(own, host, start):
 
 @pytest.mark.parametrize("policy", ["ttl", "expires"])
 def test_a_policy_that_deletes_waiting_messages_alerts_before_any_is_sent(own, host, policy):
-    canary = Canary(topology.read_address(host(policy)))
+    canary = Canary(Address(host(policy)))
 
     def is_told():
         with suppress(ServerUnavailable):  # the queue may expire at any moment
@@ -290,7 +291,7 @@ def test_a_policy_that_deletes_waiting_messages_alerts_before_any_is_sent(own, h
 
 
 def test_a_broker_that_keeps_messages_raises_no_alert(own, host):
-    canary = Canary(topology.read_address(host("imported")))
+    canary = Canary(Address(host("imported")))
     with closing(Database(own.database_url)) as database:
         for _ in range(3):
             check_canary(database, canary)

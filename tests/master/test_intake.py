@@ -11,6 +11,7 @@ import pytest
 
 from taskcore import App, Publisher
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.intake_queue import IntakeConsumer
 from taskcore.store.db.database import Database
 from taskcore.store.messages import messages
@@ -205,7 +206,7 @@ def test_a_batch_that_was_stored_but_not_acknowledged_takes_effect_once(
 def test_a_message_outlives_any_number_of_reconnects(own, raw, drain):
     raw.send("tick", {"n": 1})
     for _ in range(25):
-        with closing(IntakeConsumer(topology.read_address(own.broker_url))) as consumer:
+        with closing(IntakeConsumer(Address(own.broker_url))) as consumer:
             until(lambda: consumer.peek(1, 1))
     drain()
     assert counted(own) == [1]

@@ -8,6 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from taskcore import App
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from tests.harness.waiting import until
 
 app = App("master")
@@ -22,7 +23,7 @@ def second_time(ctx):
 
 @pytest.fixture
 def subscribe(shared):
-    with topology.kombu_connection(topology.read_address(shared.broker_url)) as connection:
+    with topology.kombu_connection(Address(shared.broker_url)) as connection:
 
         def bound(exchange, routing_key):
             queue = kombu.Queue("", exchange, routing_key, exclusive=True, durable=False)(

@@ -10,6 +10,7 @@ import pytest
 
 from taskcore import App, Publisher, ServerUnavailable
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from tests.harness.databases import new_database
 from tests.harness.fleet import Fleet, as_role
 from tests.harness.waiting import until
@@ -57,7 +58,7 @@ def publish(url, over):
 
 
 def announced(url):
-    with topology.kombu_connection(topology.read_address(url)) as connection:
+    with topology.kombu_connection(Address(url)) as connection:
         queue = SUBSCRIBER(connection.default_channel)
         return {json.loads(each.body)["run"] for each in iter(lambda: queue.get(True), None)}
 
@@ -74,7 +75,7 @@ def test_each_message_runs_once_and_is_announced_while_nodes_die(clustered, clus
 
     services = [clustered.master(TASKCORE_BROKER_URL=url("master")).ready() for _ in range(2)]
     services += [clustered.runner(TASKCORE_BROKER_URL=url("runner")).ready()]
-    with topology.kombu_connection(topology.read_address(cluster.url)) as connection:
+    with topology.kombu_connection(Address(cluster.url)) as connection:
         SUBSCRIBER(connection.default_channel).declare()
     over = threading.Event()
     with ThreadPoolExecutor() as pool:

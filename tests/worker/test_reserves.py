@@ -1,7 +1,6 @@
 """A worker with four slots, which may claim up to eight quick runs for each."""
 
 import threading
-import time
 
 import pytest
 

@@ -91,7 +91,7 @@ def main(descriptor: int, sources: list[str]) -> NoReturn:
         install(loop, start["django_connections"], start["processes"], first["lock_file"])
     capacity = Capacity(**start["capacity"])
     jobs = JobStore(start["url"], start["worker"])
-    site = WorkerResources(
+    resources = WorkerResources(
         jobs,
         capacity.grace,
         start["ephemeral"],
@@ -109,7 +109,7 @@ def main(descriptor: int, sources: list[str]) -> NoReturn:
         {name: (each.task, each.parameters) for name, each in declared.items()},
         WorkerStore(start["url"], start["worker"], start["queues"]),
         capacity,
-        partial(KindSource, site),
+        partial(KindSource, resources),
         tell_supervisor,
         loop,
         main_thread,

@@ -9,6 +9,7 @@ import pytest
 
 from taskcore import Publisher, ServerUnavailable
 from taskcore.bus import permissions, topology
+from taskcore.bus.address import Address
 from taskcore.bus.canary import Canary
 from taskcore.stack.logins import private_url
 from taskcore.stack.ports import free_port, is_listening
@@ -100,7 +101,7 @@ def test_a_broker_that_an_earlier_release_left_running_gets_the_current_rights(
     with monkeypatch.context() as earlier:
         earlier.setitem(permissions._RIGHTS, "master", ([], [], []))
         broker.start()
-    canary = Canary(topology.read_address(private_url(broker.url, "master")))
+    canary = Canary(Address(private_url(broker.url, "master")))
     with pytest.raises(ServerUnavailable, match=r"Import the rabbitmq\.json"):
         canary.send()
     broker.start()

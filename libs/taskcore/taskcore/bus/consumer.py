@@ -11,6 +11,7 @@ import kombu
 from amqp.exceptions import NotFound
 
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 
 
 class NotificationConsumer:
@@ -22,7 +23,7 @@ class NotificationConsumer:
         queues: Sequence[str] | None,
         on_notification: Callable[[dict[str, Any]], None],
     ) -> None:
-        self._address = topology.read_address(url)
+        self._address = Address(url)
         self._queues = queues or ["#"]
         self._on_notification = on_notification
         self._connection: kombu.Connection | None = None

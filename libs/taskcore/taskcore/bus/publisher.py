@@ -8,6 +8,7 @@ from typing import Any
 import pika
 
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.publishing_connection import PublishingConnection
 
 _NOTIFICATION = pika.BasicProperties(content_type="application/json")
@@ -22,7 +23,7 @@ class BusPublisher:
     """
 
     def __init__(self, url: str) -> None:
-        self._address = topology.read_address(url)
+        self._address = Address(url)
         self._connection: PublishingConnection | None = None
 
     def connect(self) -> PublishingConnection:

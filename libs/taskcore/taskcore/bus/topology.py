@@ -72,10 +72,6 @@ _MORE_RIGHTS = sentence(
 )
 
 
-def read_address(url: str) -> Address:
-    return Address(url)
-
-
 def kombu_connection(address: Address) -> kombu.Connection:
     """Connected, to the first node that answers."""
     try:
@@ -155,7 +151,7 @@ def reply_code(error: object) -> int | None:
 
 def check(url: str) -> None:
     """Logs in, or says why it cannot. Declares the exchanges and the queues, if it may."""
-    with visit(read_address(url)) as connection, suppress(AccessRefused):
+    with visit(Address(url)) as connection, suppress(AccessRefused):
         for exchange in EXCHANGES:
             exchange(connection.default_channel).declare()
         for queue in QUEUES:

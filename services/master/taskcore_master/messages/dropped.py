@@ -5,6 +5,7 @@ import time
 import structlog
 
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.intake_queue import IntakeConsumer
 from taskcore.model.errors import TaskcoreError
 from taskcore.model.sentences import sentence
@@ -36,7 +37,7 @@ class Dropped:
 
     def __init__(self, database: Database, broker_url: str) -> None:
         self._database = database
-        self._address = topology.read_address(broker_url)
+        self._address = Address(broker_url)
         self._consumer: IntakeConsumer | None = None
         self._next_check = 0.0
 

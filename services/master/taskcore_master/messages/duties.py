@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.canary import Canary
 from taskcore.service.duty import Duty
 from taskcore.store.db.database import Database
@@ -13,7 +13,7 @@ from taskcore_master.messages.rejected import bound_rejected
 
 
 def message_duties(database: Database, broker_url: str) -> list[Duty]:
-    canary = Canary(topology.read_address(broker_url))
+    canary = Canary(Address(broker_url))
     return [
         Duty("intake", Intake(database, broker_url).step, sweep=0),
         Duty("dropped", Dropped(database, broker_url).step, sweep=0),

@@ -10,6 +10,7 @@ import prometheus_client
 import structlog
 
 from taskcore.bus import topology
+from taskcore.bus.address import Address
 from taskcore.bus.intake_queue import PREFETCH, IntakeConsumer
 from taskcore.client.intake import Outcome, Router
 from taskcore.model.errors import InvalidInput, TaskcoreError
@@ -54,7 +55,7 @@ class Intake:
 
     def __init__(self, database: Database, broker_url: str) -> None:
         self._database = database
-        self._address = topology.read_address(broker_url)
+        self._address = Address(broker_url)
         self._router = Router()
         self._consumer: IntakeConsumer | None = None
         for outcome in ("taken", "repeated", "defeated", "rejected"):
