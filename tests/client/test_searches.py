@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from taskcore import App, InvalidInput
+from taskcore.store.reports.logs import TERMINAL_CODE
 from taskcore.store.search import runs, timers
 from tests.harness.by_hand import HandWorker
 
@@ -23,7 +24,7 @@ _HISTORY = """
          lateral (select %s::timestamptz + n * interval '1 min' as at) made"""
 
 
-@app.task(tags=["mail"])
+@app.task(tags=["mail"], owner="Übersee")
 def send(ctx, **params):
     pass
 
@@ -62,7 +63,7 @@ _FILTERS = [
     ({"state": "failed"}, lambda run: run.state == "failed"),
     ({"state": "queued"}, lambda run: run.state == "queued"),
     ({"tenant": "a"}, lambda run: run.tenant == "a"),
-    ({"key_contains": "üSER-1"}, lambda run: "Üser-1" in (run.key or "")),
+    ({"key_contains": "ÜSER-1"}, lambda run: "Üser-1" in (run.key or "")),
     ({"error": "OUT 100%"}, lambda run: run.error == "Timeout 100%"),
     ({"params": {"n": "3"}}, lambda run: "n" in run.params),
     ({"params": {"n": 3}}, lambda run: run.params == {"n": 3}),
@@ -165,3 +166,24 @@ def test_a_filter_that_cannot_be_read_is_refused_with_its_cause(own):
             own.client.runs(**filters)
     with pytest.raises(TypeError, match='Did you mean "error"'):
         own.client.runs(eror="x")
+
+
+def test_every_search_ignores_the_case_of_any_letter_if_the_server_has_icu(own):
+    [(has_icu,)] = own.sql("select count(*) > 0 from pg_collation where collname = 'und-x-icu'")
+    run = own.client.submit("send", key="Übersee")
+    own.sql(
+        "insert into taskcore.logs (run_id, line, attempt, at, text) values (%s, 1, 1, now(), %s)",
+        *(run.id, "Übersee"),
+    )
+
+    def found(text):
+        in_log = "select taskcore.find_log_lines(%s, null, null, %s, %s, false, 9)"
+        return [
+            bool(own.client.runs(key_contains=text)),
+            bool(own.client.tasks(text)),
+            bool(own.client.tasks(owner=text)),
+            bool(own.sql(in_log, run.id, text, TERMINAL_CODE)[0][0]),
+        ]
+
+    assert found("ÜBERSEE") == [True] * 4
+    assert found("übersee") == [has_icu] * 4

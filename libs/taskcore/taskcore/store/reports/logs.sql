@@ -11,10 +11,9 @@ begin
         with matching as not materialized (
             select line, at, attempt, text, text_code, text_args from taskcore.logs
             where run_id = p_run and (p_text is null or (
-                (text_code is null or not p_own_only) and strpos(
-                    lower(case when strpos(text, chr(27)) > 0 then regexp_replace(text, p_codes, '', 'g')
-                               else text end),
-                    lower(p_text)) > 0))
+                (text_code is null or not p_own_only) and taskcore.has_part(
+                    case when strpos(text, chr(27)) > 0 then regexp_replace(text, p_codes, '', 'g') else text end,
+                    p_text)))
         )
         select json_agg(l order by line) from (
             (select * from matching where line > p_after order by line limit p_limit)

@@ -25,8 +25,8 @@ class TaskSearch(NamedTuple):
         """On a row of `taskcore.tasks`, with its parameters."""
         searched = _NAMES if self.names_only else _ALL
         tests = {
-            f"strpos(lower(concat_ws(' ', {searched})), lower(?::text)) > 0": self.text,
-            "lower(owner) = lower(?::text)": self.owner,
+            f"taskcore.has_part(concat_ws(' ', {searched}), ?::text)": self.text,
+            "taskcore.lower_unicode(owner) = taskcore.lower_unicode(?::text)": self.owner,
             "?::text = any(tags)": self.tag,
         }
         given = {
