@@ -15,7 +15,7 @@ from taskcore.store.replies import from_fields
 
 _CONNECTIONS = 2
 _TIMEOUT = 30.0
-_MOST_SWEEPS = 1000
+_MOST_SWEEPS = 1120
 
 
 @dataclass
@@ -131,6 +131,14 @@ class JobStore:
 def take_spent(database: Database, host: str, queues: list[str] | None, most: int) -> list[Spent]:
     found = database.call("select taskcore.take_spent_jobs(%s, %s, %s)", [host, queues, most])
     return [from_fields(Spent, each) for each in found or ()]
+
+
+def postpone(database: Database, tokens: Sequence[str]) -> None:
+    """Doubles the wait with each sweep of these jobs, up to ten minutes."""
+    update = """update taskcore.jobs
+                set sweep_at = now() + interval '1s' * least(5 * 2 ^ least(sweeps, 10), 600)
+                where token = any(%s)"""
+    database.call(update, [list(tokens)])
 
 
 def prune_unreachable(database: Database, tokens: Sequence[str]) -> None:

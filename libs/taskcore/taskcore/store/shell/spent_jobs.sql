@@ -16,8 +16,8 @@ returns table (token text, unwanted boolean) language sql {INDEXED} as $$
                else (j.queue = any(p_queues) or t.queue = any(p_queues)) or p_queues is null end
 $$;
 
--- Gives a runner its turn at spent jobs, by host. Those that it does not clear come round again,
--- less and less often.
+-- Gives a runner its turn at spent jobs, by host. Those that it does not clear come round again:
+-- soon for about an hour, because a stopped job may still be running, and then less often.
 create or replace function taskcore.take_spent_jobs(p_host text, p_queues text[], p_most integer)
 returns json language plpgsql as $$
 declare
@@ -29,7 +29,7 @@ begin
     ), taken as (
         update taskcore.jobs j
         set sweeps = sweeps + 1, sweep_at = now() + interval '1s' * least(
-                5 * 2 ^ least(sweeps, 10), case when connection is null then 30 else 600 end)
+                5 * 2 ^ least(sweeps, 10), case when connection is null or sweeps < 120 then 30 else 600 end)
         from free where j.token = free.token
         returning j.token, unwanted, taskcore.job_connection(j)::text connection
     )

@@ -6,9 +6,11 @@ from contextlib import closing, suppress
 import structlog
 
 from taskcore.model.errors import TaskcoreError
+from taskcore.model.kind import ConnectionFault
 from taskcore.store.db.database import Database
 from taskcore.store.shell import jobs
 from taskcore_runner.hosts.local import local_host
+from taskcore_runner.hosts.session import HostUnreachable
 from taskcore_runner.kinds.shell.spool import clear, kill_after
 from taskcore_runner.kinds.shell.targets import target_of
 
@@ -37,4 +39,6 @@ def _sweep_remote(database: Database, spent: jobs.Spent, grace: float) -> None:
     except TaskcoreError as error:
         log.warning("spools could not be cleared", host=host.name, error=str(error))
         with suppress(TaskcoreError):
+            if isinstance(error, ConnectionFault) and not isinstance(error, HostUnreachable):
+                jobs.postpone(database, list(spent.tokens))  # hosts ban logins that keep failing
             jobs.prune_unreachable(database, list(spent.tokens))
