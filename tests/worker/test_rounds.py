@@ -1,4 +1,4 @@
-"""The round loop, when a round commits and its answer is lost."""
+"""The round loop, when a round's answer is lost, or its claim brings nothing."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +15,7 @@ from tests.harness.waiting import until
 
 app = App("loop")
 app.task(lambda ctx: None, name="launch", on_crash="fail")
+app.task(lambda ctx: None, name="taken_by_others")
 # A limit makes a worker ask for more in the round that records an outcome.
 app.task(lambda ctx: 1 / (ctx.attempt - 1), name="run", retries=1, backoff=0, concurrency=1)
 app.batch(lambda ctx, item: 1 / (item.attempt - 1), name="batch", retries=1, backoff=0)
@@ -38,9 +39,9 @@ def store(own, worker):
     return Forgetful(own.database_url, worker().id)
 
 
-def loop(store):
+def loop(store, slots=4):
     tasks = {name: (x.task, x.parameters) for name, x in load_sources([__file__]).items()}
-    return Rounds(tasks, store, Capacity(4, 1, 1), None)
+    return Rounds(tasks, store, Capacity(slots, 1, 1), None)
 
 
 @contextmanager
@@ -74,3 +75,19 @@ def test_work_that_the_round_had_failed_and_claimed_again_does_not_hang(own, sto
     with running(rounds):
         until(has_succeeded)
     assert store.loses is None
+
+
+def test_notifications_of_work_that_it_never_gets_do_not_hold_up_a_workers_last_slot(own, store):
+    runs, rounds, asked = own.client.submit_many("launch", [{}] * 5), loop(store, slots=1), []
+
+    def run_round(outcomes, requests, call=store.run_round):
+        asked.extend(each.task for each in requests)
+        if len(asked) < 100:
+            rounds.wake([("taken_by_others", None, 0)])
+        return call(outcomes, requests)
+
+    store.run_round = run_round
+    rounds.wake([("launch", None, 0)])
+    with running(rounds):
+        assert runs[-1].wait(60).state == "succeeded"
+    assert asked[:9] == ["launch", "taken_by_others"] * 4 + ["launch"]

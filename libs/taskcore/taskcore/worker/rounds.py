@@ -298,14 +298,21 @@ class Rounds:
             if source.claims_when_work_ends:
                 source.claim_at = 0
         grants = dict.fromkeys(finishing, 0)
-        if may_claim:
-            due = [each for each in self._able_to_claim() if each.due_at() <= now]
+        due = [each for each in self._able_to_claim() if each.due_at() <= now] if may_claim else []
+        if due:
             wants = (
                 GATE.limit(due, self._sources.all()) if GATE.usage else [x.claimant() for x in due]
             )
             shares = self._sources.share(due, wants, self._free.slots, self._free.connections)
             grants.update((each, slots) for each, slots in zip(due, shares, strict=True) if slots)
         self.claims.record_and_claim(grants)
+        # Those that were passed over go first next time. Otherwise a stream of notifications for
+        # work that this worker cannot get would take its last slot in every round.
+        for source in due:
+            if grants.get(source):
+                source.passed_over = 0
+            elif self._free.slots > 0:
+                source.passed_over += 1
 
     def _room_for_items(self, task: Task) -> int:
         if self._capacity.takes_suspects or self._slots.blocked_for:

@@ -65,6 +65,7 @@ class WorkSource:
         self.probe: ClaimedAttempt | None = None  # the attempt that tests an open circuit breaker
         self.claim_at = 0.0  # when to claim next; infinite means after a notification
         self.served_at = 0.0  # when a claim last got work
+        self.passed_over = 0  # rounds in which it got no slot, although one then stayed free
         self.claims_when_work_ends = False
         # The most slots that the next claim may fill. It starts small and grows while claims are
         # filled, so that a few runs spread over all the workers.
@@ -86,7 +87,8 @@ class WorkSource:
 
     def claimant(self) -> Claimant:
         priority, in_use = self.task.options.priority, len(self.running)
-        return Claimant(priority, in_use, self.served_at, self.fetch_size, self.needs_connection)
+        served_at = -self.passed_over or self.served_at
+        return Claimant(priority, in_use, served_at, self.fetch_size, self.needs_connection)
 
     def finish(self, attempt: ClaimedAttempt) -> None:
         self.running.remove(attempt)
