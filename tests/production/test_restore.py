@@ -111,12 +111,12 @@ def test_a_dump_from_the_middle_of_a_batch_restores_and_finishes(own, new_server
         new.runner(**logins["runner"]).ready()
 
         for run in batches:
-            assert new.client.wait(run.id, 120).state == "succeeded"
+            assert new.owner.wait(run.id, 120).state == "succeeded"
             new.check_counters(run)
         sent = Counter(int(each["key"]) for each in own.effects("sent") + new.effects("sent"))
         assert sent == dict.fromkeys(range(COUNT), 1)
         assert new.sql("select count(*), count(distinct n) from paid") == [(COUNT, COUNT)]
         with Publisher(logins["publisher"]["TASKCORE_BROKER_URL"]) as publisher:
             publisher.publish("restore.report", {})
-        until(lambda: len(new.client.runs(task="report", state="succeeded")) == 2)
-        assert [timer.key for timer in new.client.timers()] == ["later"]
+        until(lambda: len(new.owner.runs(task="report", state="succeeded")) == 2)
+        assert [timer.key for timer in new.owner.timers()] == ["later"]

@@ -6,7 +6,9 @@ from taskcore.stack.stack import Stack
 from tests.production.stack.test_up import greeting, service, write_source
 from tests.stack.shell import Shell
 
+# A later migration has renamed `troubles`, so an empty table stands in for it.
 UNDO = """
+    create table taskcore.troubles (kind text constraint troubles_kind_check check (true));
     alter table taskcore.migrations drop breaking;
     alter table taskcore.runs drop missed;
     alter table taskcore.runners drop migration;
