@@ -84,3 +84,23 @@ def test_no_list_reads_more_as_history_grows(own):
 
     short, long = pages_read_after(1_000), pages_read_after(60_000)
     assert [c for c, few, many in zip(calls, short, long, strict=True) if many > 2 * few + 20] == []
+
+
+def test_the_work_of_a_silent_runner_is_found_without_reading_the_history(own, worker):
+    silent = worker()
+    own.sql(_HISTORY, 60_000)
+    run = own.client.submit("send")
+    own.sql(
+        """update taskcore.runs
+           set state = 'running', worker_id = %s, attempt = 1, started_at = now() where id = %s""",
+        *(silent.id, run.id),
+    )
+    own.sql("update taskcore.runners set seen_at = now() - interval '10s'")
+    explain = """explain (analyze, buffers, format json)
+                 select taskcore.describe_runner(r, false) from taskcore.runners r"""
+    with own.connect(autocommit=True) as conn:
+        for _ in ("to plan", "to count"):
+            plan = conn.execute(explain).fetchone()[0][0]["Plan"]
+
+    assert plan["Shared Hit Blocks"] + plan["Shared Read Blocks"] < 200
+    assert own.client.runners()[0]["running"] == [{"run": run.id, "task": "send"}]

@@ -7,8 +7,11 @@ language sql {INDEXED} as $$
         'alive', not p_is_lost and silence < r.lease, 'state', state,
         'workers', array(select pid from taskcore.workers where runner_id = r.id order by id),
         'running', array(
+            -- Materialized, or the planner would read every run in the order of ids to fill the limit.
+            with owned as materialized (
+                select id, task from taskcore.runs where state = 'running' and worker_id = any(workers))
             select json_build_object('run', id, 'task', task)
-            from (select id, task from taskcore.runs where state = 'running' and worker_id = any(workers)
+            from (select id, task from owned
                   union
                   select run_id, task from taskcore.worker_counters
                   where running > 0 and worker_id = any(workers)) work
