@@ -3,6 +3,7 @@
 import json
 from contextlib import ExitStack, closing, suppress
 
+import psycopg
 import pytest
 
 from taskcore import App, Publisher, ServerUnavailable, TaskcoreError
@@ -17,6 +18,7 @@ from taskcore_master.messages import intake as intake_module
 from taskcore_master.messages.canary import check_canary
 from taskcore_master.messages.dropped import Dropped
 from taskcore_master.messages.intake import Intake
+from tests.harness import production
 from tests.harness.fleet import as_role
 from tests.harness.proxy import Proxy
 from tests.harness.waiting import until
@@ -156,6 +158,13 @@ def set_read_only(fleet, is_on):
     with fleet.connect(autocommit=True) as conn:
         conn.execute("set default_transaction_read_only = off")
         conn.execute(f'alter database "{name}" set default_transaction_read_only = {is_on}')
+    if production.IS_ON:  # only new sessions get the setting, and a pooler keeps its old ones
+        with suppress(psycopg.OperationalError):
+            fleet.sql(
+                "select pg_terminate_backend(pid) from pg_stat_activity "
+                "where datname = current_database() and pg_has_role(usesysid, 'usage') "
+                "order by pid = pg_backend_pid()"
+            )
 
 
 @pytest.mark.parametrize("outage", ["away", "read-only"])

@@ -177,7 +177,8 @@ def test_every_shape_runs_on_the_loop_of_an_async_test():
 
 
 def test_a_unit_test_may_give_a_decorated_handler_either_sort_of_connection(servers):
-    table, count = "create temp table paid (run bigint)", "select count(*) from paid"
+    table = "create temp table paid (run bigint) on commit drop"  # a pooler keeps the session
+    count = "select count(*) from paid"
     with psycopg.connect(servers.database_url) as db:
         db.execute(table)
         assert run_task(pay, db=db).error is None and db.execute(count).fetchone() == (7,)
